@@ -1,0 +1,1 @@
+"""Joint sparse robust discriminant regression on a fast L1 graph."""
