@@ -12,9 +12,9 @@ from jsrdr.datasets.dataset import Dataset, check_shape, check_total
 
 # These set how hard the task is: light defeats raw pixels, as on Yale B, while misalignment
 # and noise keep linear methods short of 100%.
-MAX_AZIMUTH = np.radians(62)
+MAX_AZIMUTH = np.radians(70)
 MAX_ELEVATION = np.radians(30)
-MISALIGNMENT = 0.05
+MISALIGNMENT = 0.07
 NOISE_GREY_LEVELS = 3.0
 
 
@@ -91,7 +91,7 @@ def _portraits(rng: np.random.Generator, n: int, height: int, width: int) -> np.
     skin *= 1 - trait(0.6, 0.15) * spot(0, mouth_y - smile, mouth_width, trait(0.06, 0.015))
     skin *= 1 - 0.75 * spot(trait(0, 0.5), trait(-1.15, 0.1), 1.2, 0.25)  # hair
     for _ in range(12):  # complexion
-        skin *= 1 + trait(0, 0.25) * spot(trait(0, 0.9), trait(0, 0.9), 0.2, 0.2)
+        skin *= 1 + trait(0, 0.3) * spot(trait(0, 0.9), trait(0, 0.9), 0.28, 0.28)
 
     # Lambert's law: brightness is the cosine between the light and the surface's normal.
     slope_y, slope_x = np.gradient(depth, 2 / (height - 1), 2 / (width - 1), axis=(1, 2))
