@@ -1,0 +1,40 @@
+"""One colour and one marker for each method, across the project."""
+
+import re
+import zlib
+
+# Okabe and Ito's colour-blind-safe palette for the methods, greys for the reference rows.
+STYLES = {
+    "L1G-JSRDR": ("#D55E00", "o"),
+    "L1G-JSRDR descent": ("#E69F00", "D"),
+    "RDR": ("#0072B2", "s"),
+    "FSSL": ("#009E73", "^"),
+    "LPP": ("#CC79A7", "v"),
+    "SAIR": ("#56B4E9", "P"),
+    "Raw pixels": ("#BBBBBB", "x"),
+    "PCA": ("#888888", "+"),
+    "Shrinkage LDA": ("#444444", "d"),
+    "RobustFaceClassifier": ("#000000", "*"),
+    "Linear SVM": ("#999933", "<"),
+    "SRC": ("#882255", ">"),
+}
+# For users' methods, from Paul Tol's palettes.
+SPARE_COLOURS = ("#332288", "#AA4499", "#117733", "#44AA99", "#661100")
+SPARE_MARKERS = ("X", "h", "p", "8")
+
+
+def method_style(name: str) -> dict[str, str]:
+    """Keywords for matplotlib's `plot`. "RDR (unsupervised)" and "RDR, L1 graph" look like RDR.
+
+    >>> method_style("RDR (unsupervised)")
+    {'color': '#0072B2', 'marker': 's'}
+    """
+    code = zlib.crc32(name.encode())
+    spare = SPARE_COLOURS[code % len(SPARE_COLOURS)], SPARE_MARKERS[code % len(SPARE_MARKERS)]
+    colour, marker = STYLES.get(re.split(r", | \(", name)[0], spare)
+    return {"color": colour, "marker": marker}
+
+
+def plain_label(text: str) -> str:
+    """A user's text for a plot: matplotlib reads $...$ as maths, and hides a legend's _name."""
+    return re.sub(r"^_", " _", text.replace("$", r"\$"))
