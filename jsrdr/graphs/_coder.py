@@ -1,0 +1,112 @@
+"""Sparse coding at scale: blocks of samples on threads, in the cheapest precision that works."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._rounds import solve_block
+from ._spams import spams_codes
+from ._threads import serial_blas
+
+# Enough samples for an efficient matrix product, and few enough for their state to stay in cache.
+BLOCK = 192
+# The Gram matrix is kept up to this many atoms (64 MB), unless rows are so short that
+# multiplying them again beats fetching their product from memory.
+MAX_GRAM_ATOMS, MIN_GRAM_PIXELS = 4096, 128
+# Below this penalty, the Hessian has too few inliers to be inverted in float32.
+SINGLE_PRECISION_PENALTY = 3e-4
+# Real data take 5 to 30 rounds. Samples left by float32 start again in float64.
+SINGLE_ROUNDS, DOUBLE_ROUNDS = 60, 2000
+
+
+class Coder(AbstractContextManager):
+    """Codes unit-length rows. Leaving its ``with`` block, by Ctrl-C too, stops all its threads."""
+
+    def __init__(self, penalty: float, solver: str, threads: int) -> None:
+        self.penalty, self.solver, self.threads = penalty, solver, threads
+        self._stop = np.zeros(1, bool)
+        self._pool = ThreadPoolExecutor(threads)
+        self._blas = serial_blas()
+
+    def __enter__(self) -> "Coder":
+        self._blas.__enter__()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._stop[0] = True
+        self._pool.shutdown(cancel_futures=True)
+        self._blas.__exit__(*exception)
+
+    def code_groups(self, X: NDArray, groups: list[NDArray]) -> list[sparse.csr_array]:
+        """Code each group of rows by its own other members."""
+        # Threads take whole groups when these are many, and blocks of one group otherwise.
+        many = self.solver == "auto" and max(map(len, groups)) * 2 * self.threads <= len(X)
+
+        def code(rows: NDArray) -> sparse.csr_array:
+            members = X if len(rows) == len(X) else X[rows]
+            return self.code(members, members, np.arange(len(rows)), parallel=not many)
+
+        return self._map(code, groups, many)
+
+    def code(
+        self, atoms: NDArray, X: NDArray, own: NDArray | None = None, parallel: bool = True
+    ) -> sparse.csr_array:
+        """Code the rows of X by the atoms, row i without atom ``own[i]``."""
+        p, start = self.penalty, None
+        if self.solver == "spams":
+            # SPAMS goes wrong on duplicates without saying so: one round checks its answers.
+            start = spams_codes(atoms, X, own, p, self.threads)
+        single = start is None and p >= SINGLE_PRECISION_PENALTY
+        rounds = SINGLE_ROUNDS if single else DOUBLE_ROUNDS if start is None else 1
+        fast = atoms.astype(np.float32 if single else np.float64, copy=False)
+        gram = self._gram(fast, len(X), parallel)
+
+        def solve(rows: slice) -> sparse.csr_array:
+            block, mine = X[rows], None if own is None else own[rows]
+            guess = None if start is None else np.nan_to_num(start[rows], posinf=0, neginf=0)
+            targets = block.astype(fast.dtype, copy=False)
+            codes, left = solve_block(fast, gram, targets, mine, p, rounds, self._stop, guess)
+            if len(left) and rounds < DOUBLE_ROUNDS:
+                mine = None if mine is None else mine[left]
+                codes[left], left = solve_block(
+                    atoms, atoms[:0], block[left], mine, p, DOUBLE_ROUNDS, self._stop
+                )
+            if len(left):
+                raise RuntimeError(
+                    f"The L1 solver could not prove {len(left)} of its codes optimal at penalty "
+                    f"{p}. A larger penalty makes the problem better conditioned."
+                )
+            return _compress(codes)
+
+        parts = self._map(solve, self._blocks(len(X), parallel), parallel)
+        return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+
+    def _gram(self, atoms: NDArray, n_targets: int, parallel: bool) -> NDArray:
+        n, m = atoms.shape
+        if n > min(MAX_GRAM_ATOMS, 16 * n_targets) or m < MIN_GRAM_PIXELS:
+            return atoms[:0]
+        gram = np.empty((n, n), atoms.dtype)
+        blocks = self._blocks(n, parallel)
+        self._map(lambda rows: np.matmul(atoms[rows], atoms.T, out=gram[rows]), blocks, parallel)
+        return gram
+
+    def _blocks(self, n: int, parallel: bool) -> list[slice]:
+        threads = self.threads if parallel else 1
+        count = min(n, -(-n // (BLOCK * threads)) * threads)
+        return [slice(n * k // count, n * (k + 1) // count) for k in range(count)]
+
+    def _map(self, function: Callable, items: list, parallel: bool) -> list:
+        return list((self._pool.map if parallel else map)(function, items))
+
+
+def _compress(codes: NDArray) -> sparse.csr_array:
+    """``csr_array(codes)``, whose generic route would take longer than solving a small block."""
+    n, width = codes.shape
+    flat = np.flatnonzero(codes != 0)
+    starts = np.searchsorted(flat, width * np.arange(n + 1))
+    return sparse.csr_array((codes.ravel()[flat], flat % width, starts), shape=codes.shape)
