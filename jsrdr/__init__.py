@@ -1,1 +1,21 @@
 """Joint sparse robust discriminant regression on a fast L1 graph."""
+
+from importlib.metadata import version
+
+from .datasets import load_dataset
+from .graphs import knn_graph, l1_coefficients, l1_graph
+from .methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
+
+__version__ = version("jsrdr")
+
+__all__ = [
+    "FSSL",
+    "L1GJSRDR",
+    "LPP",
+    "RDR",
+    "SAIR",
+    "knn_graph",
+    "l1_coefficients",
+    "l1_graph",
+    "load_dataset",
+]

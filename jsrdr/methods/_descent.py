@@ -1,0 +1,95 @@
+"""Our solver for L1G-JSRDR: descent on the matrices with orthonormal columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._linalg import Ridge, falling_eigh, polar, row_lengths
+from ._regression import Fit, Regression, Weights, row_weights
+
+# The ridge of the closed form that the descent starts from, for rows of unit length.
+START_RIDGE = 0.01
+# Columns whose curvatures lie within this factor share a factorisation.
+CURVATURE_BAND = 8.0
+# A step shorter than 2 to the minus this is no step.
+MAX_HALVINGS = 20
+
+
+def objective(fit: Fit, alpha: float) -> float:
+    """Equation (5)."""
+    return fit.loss + alpha * float(row_lengths(fit.Q).sum())
+
+
+def start(problem: Regression, d: int) -> Fit:
+    """RDR's closed form with F = W."""
+    weights = Weights(problem.W)
+    Q, _ = problem.closed_form(weights, START_RIDGE * problem.squares.mean(), d)
+    return problem.reconstruction_step(Q, weights)
+
+
+def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
+    """−K⁻¹(SQPPᵀ + αGQ − MPᵀ − QΛ), where K is near the Hessian of the reweighted objective.
+
+    In the eigenbasis of PPᵀ the Hessian is σS + αG for a column with eigenvalue σ.
+    """
+    Q, G = fit.Q, row_weights(fit.Q)
+    gradient = problem.gradient(fit) + alpha * G[:, None] * Q
+    gradient -= Q @ (Q.T @ gradient)  # Λ, which is αQᵀGQ where (11) holds
+    curvatures, basis = falling_eigh(fit.P @ fit.P.T)
+    curvatures = np.maximum(curvatures, 1e-8 * curvatures[0] or 1.0)
+    step, system, first = gradient @ basis, Ridge(problem.X, fit.weights.D, G), 0
+    while first < len(curvatures):
+        last = int((curvatures >= curvatures[first] / CURVATURE_BAND).sum())
+        middle = np.sqrt(curvatures[first] * curvatures[last - 1])
+        sigma = max(middle, curvatures[first] / 2)
+        step[:, first:last] = system.factor(alpha / sigma).solve(step[:, first:last]) / sigma
+        first = last
+    return -step @ basis.T
+
+
+def step(problem: Regression, fit: Fit, alpha: float) -> Fit:
+    """The next fit, whose objective is no higher."""
+    before = objective(fit, alpha)
+    if alpha == 0:  # the Hessian is singular, but the closed form is then the exact minimiser
+        Q, _ = problem.closed_form(fit.weights, 0.0, fit.Q.shape[1])
+        trials: Iterator[NDArray] = iter([Q])
+    else:
+        move = direction(problem, fit, alpha)
+        trials = (polar(fit.Q + move / 2**k) for k in range(MAX_HALVINGS))
+    for Q in trials:
+        trial = problem.reconstruction_step(Q, fit.weights)
+        if objective(trial, alpha) <= before:
+            return trial
+    return fit
+
+
+def descend(problem: Regression, d: int, alpha: float) -> Iterator[Fit]:
+    """The fit after each step."""
+    fit = start(problem, d)
+    while True:
+        yield (fit := step(problem, fit, alpha))
+
+
+def select_features(problem: Regression, d: int, count: int) -> NDArray:
+    """The ``count`` features that outlast the others as α rises.
+
+    α grows at each step that leaves most rows of Q alive, and dead rows are dropped for good, so
+    the whole path costs less than one fit to convergence.
+    """
+    fit, kept = start(problem, d), np.arange(problem.X.shape[1])
+    alpha = 0.1 * fit.loss / row_lengths(fit.Q).sum() + 1e-6
+    for _ in range(300):
+        if len(kept) <= count:
+            break
+        fit = step(problem, fit, alpha)
+        lengths = row_lengths(fit.Q)
+        alive = max(count, int((lengths > 0.02 * lengths.max()).sum()))
+        if alive > 0.9 * len(kept):
+            alpha *= 1.3
+        if alive < len(kept):
+            rows = np.sort(np.argsort(-lengths, kind="stable")[:alive])
+            problem, kept = replace(problem, X=problem.X[:, rows]), kept[rows]
+            fit = problem.reconstruction_step(polar(fit.Q[rows]), fit.weights)
+    return np.sort(kept[np.argsort(-row_lengths(fit.Q), kind="stable")[:count]])

@@ -1,0 +1,121 @@
+"""Linear algebra that stays sound when scatter matrices are singular."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+EPS = np.finfo(np.float64).eps
+# Directions weaker than this share of the strongest count as absent. It lies above the rounding
+# of float32 data, and its square above that of a float64 scatter matrix.
+RANK_TOLERANCE = 1e-6
+# Eigenvalues of a normalised graph that are this close count as equal.
+TIE_TOLERANCE = 1e-8
+
+
+def probe(rows: int, columns: int) -> NDArray:
+    """A fixed matrix in general position, to sketch a range or to start an iteration."""
+    return np.random.default_rng(0).uniform(-1, 1, (rows, columns))
+
+
+def rank_up_to(X: NDArray, limit: int) -> int:
+    """The smaller of X's rank and ``limit``, at the cost of one thin product."""
+    size = limit + 10  # the spare columns keep the sketch as well conditioned as X
+    sketch = X if X.shape[1] <= size else X @ probe(X.shape[1], size)
+    squares = np.linalg.eigvalsh(sketch.T @ sketch)
+    return min(limit, int((squares > RANK_TOLERANCE**2 * squares[-1]).sum()))
+
+
+def solver(A: NDArray, shift: float | NDArray = 0.0) -> Callable[[NDArray], NDArray]:
+    """Factorise the positive semidefinite A + diag(shift), and return a function that solves it.
+
+    The shift is kept above A's rounding error, below which the matrix need not be definite.
+    """
+    A = A.copy()
+    A.flat[:: len(A) + 1] += shift + 4 * EPS * np.trace(A)
+    factor = linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
+    return lambda B: linalg.cho_solve(factor, B, check_finite=False)
+
+
+class Ridge:
+    """The systems ``XᵀDX + shift · G`` for diagonal D and G, on the smaller of the two sides."""
+
+    def __init__(self, X: NDArray, D: NDArray | float = 1.0, G: NDArray | None = None) -> None:
+        self.X = X
+        self.root_d = np.sqrt(np.reshape(D, (-1, 1)))
+        self.inverse_g = np.ones((1, 1)) if G is None else 1 / G[:, None]
+        self.wide = len(X) < X.shape[1]
+        root_g = np.sqrt(self.inverse_g)
+        inner, outer = (root_g.T, self.root_d) if self.wide else (self.root_d.T, root_g)
+        side = X if self.wide else X.T
+        scaled = side * inner if inner.size > 1 or inner != 1 else side
+        self.kernel = scaled @ scaled.T
+        self.kernel *= outer
+        self.kernel *= outer.T
+
+    def factor(self, shift: float) -> "Ridge":
+        """Choose the shift. This costs far less than a new ``Ridge``."""
+        self.shift, self._solve = shift, solver(self.kernel, shift)
+        return self
+
+    def solve(self, R: NDArray) -> NDArray:
+        """``(XᵀDX + shift · G)⁻¹ R``."""
+        if not self.wide:
+            root_g = np.sqrt(self.inverse_g)
+            return root_g * self._solve(root_g * R)
+        free = self.inverse_g * R
+        return (free - self.regress(self.X @ free)) / self.shift
+
+    def regress(self, Y: NDArray) -> NDArray:
+        """The A that minimises ``Σ Dᵢ‖xᵢA − yᵢ‖² + shift · tr(AᵀGA)``."""
+        if not self.wide:
+            return self.solve(self.X.T @ (self.root_d**2 * Y))
+        return self.inverse_g * (self.X.T @ (self.root_d * self._solve(self.root_d * Y)))
+
+    def fitted(self, Y: NDArray) -> NDArray:
+        """``X @ regress(Y)``."""
+        if not self.wide:
+            return self.X @ self.regress(Y)
+        return Y - self.shift * self._solve(self.root_d * Y) / self.root_d
+
+
+def row_lengths(A: NDArray) -> NDArray:
+    return np.sqrt(np.vecdot(A, A))
+
+
+def falling_eigh(A: NDArray) -> tuple[NDArray, NDArray]:
+    """The eigenvalues and eigenvectors of a symmetric matrix, largest first."""
+    values, vectors = np.linalg.eigh(A)
+    return values[::-1], vectors[:, ::-1].copy()
+
+
+def orthonormal(A: NDArray) -> NDArray:
+    """An orthonormal basis whose first k columns span A's first k, for every k."""
+    return linalg.qr(A, mode="economic", check_finite=False)[0]
+
+
+def polar(A: NDArray) -> NDArray:
+    """The nearest matrix with orthonormal columns."""
+    values, vectors = np.linalg.eigh(A.T @ A)
+    if values[0] > 1e-4 * values[-1]:  # well conditioned, so the cheap way is accurate to 1e-12
+        return A @ (vectors / np.sqrt(values) @ vectors.T)
+    left, _, right = linalg.svd(A, full_matrices=False, check_finite=False, lapack_driver="gesvd")
+    return left @ right
+
+
+def principal_rotation(features: NDArray) -> NDArray:
+    """The rotation that makes the features uncorrelated, with falling variance."""
+    centred = features - features.mean(axis=0)
+    return falling_eigh(centred.T @ centred)[1]
+
+
+def tied_runs(values: NDArray) -> list[NDArray]:
+    """The positions of each run of two or more equal eigenvalues, whose basis is arbitrary."""
+    breaks = np.flatnonzero(np.abs(np.diff(values)) > TIE_TOLERANCE) + 1
+    return [run for run in np.split(np.arange(len(values)), breaks) if len(run) > 1]
+
+
+def column_signs(A: NDArray) -> NDArray:
+    """The signs that make each column's largest entry positive, so that results repeat."""
+    return np.where(A[np.abs(A).argmax(axis=0), np.arange(A.shape[1])] < 0, -1.0, 1.0)

@@ -1,0 +1,85 @@
+"""Locality preserving projections (He and Niyogi)."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from ._base import Graph, GraphProjection
+from ._linalg import (
+    EPS,
+    RANK_TOLERANCE,
+    column_signs,
+    falling_eigh,
+    orthonormal,
+    principal_rotation,
+    tied_runs,
+)
+
+
+class LPP(GraphProjection):
+    """The top solutions of ``XᵀWXa = ηXᵀDXa`` after PCA, scaled to unit length.
+
+    ``variance`` is the share of the variance that the PCA keeps. The other parameters and
+    attributes are as in :class:`L1GJSRDR`; nothing is iterated.
+
+    Attributes
+    ----------
+    mean_ : array of shape (n_features,)
+        Subtracted from the normalised samples before they are projected.
+    eigenvalues_ : array of shape (n_components_,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> LPP(2).fit_transform(*load_iris(return_X_y=True)).shape
+    (150, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        variance: float = 0.99,
+        supervised: bool = True,
+        graph: Graph = "knn",
+        n_neighbors: int = 5,
+        graph_penalty: float = 0.01,
+        normalize: bool = True,
+    ) -> None:
+        self.n_components = n_components
+        self.variance = variance
+        self.supervised = supervised
+        self.graph = graph
+        self.n_neighbors = n_neighbors
+        self.graph_penalty = graph_penalty
+        self.normalize = normalize
+
+    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
+        X, W = self._undirected(X, y)
+        self.mean_ = X.mean(axis=0)
+        centred = X - self.mean_
+        axes = _whitening_axes(centred, self.variance, noise=len(X) * EPS**2 * np.vdot(X, X))
+        k = axes.shape[1]
+        d = self._settle(self._wanted(classes), k, f"variance={self.variance} keeps {k} directions")
+
+        scores = centred @ axes
+        spread = scores.T @ (W.sum(axis=0)[:, None] * scores)
+        spread += k * EPS * np.trace(spread) * np.eye(k)  # degrees may be vanishingly small
+        values, vectors = linalg.eigh(scores.T @ (W @ scores), spread)
+        values, A = values[::-1], axes @ vectors[:, ::-1]
+        for run in tied_runs(values):
+            if run[0] < d:
+                basis = orthonormal(A[:, run])
+                A[:, run] = basis @ principal_rotation(centred @ basis)
+        self.eigenvalues_, A = values[:d], A[:, :d]
+        return A * (column_signs(A) / np.linalg.norm(A, axis=0))
+
+
+def _whitening_axes(X: NDArray, share: float, noise: float) -> NDArray:
+    """The principal axes that hold this share of the variance, scaled to give unit scores."""
+    wide = len(X) < X.shape[1]
+    values, vectors = falling_eigh(X @ X.T if wide else X.T @ X)
+    values = values[values > max(noise, RANK_TOLERANCE**2 * values[0])]
+    values = values[: np.searchsorted(np.cumsum(values), share * values.sum()) + 1]
+    vectors = vectors[:, : len(values)]
+    return X.T @ (vectors / values) if wide else vectors / np.sqrt(values)

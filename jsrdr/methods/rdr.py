@@ -1,0 +1,61 @@
+"""Robust discriminant regression (Lai et al.)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._base import Graph, GraphProjection
+from ._linalg import column_signs
+from ._regression import Regression
+
+
+class RDR(GraphProjection):
+    """Minimises ``Σᵢⱼ Wᵢⱼ‖xᵢ − xⱼQP‖ + alpha · ‖P‖²`` subject to ``QᵀQ = I``.
+
+    ``alpha`` is the ridge on P, and Q's columns come in the order of their eigenvalues. The other
+    parameters and the attributes are as in :class:`L1GJSRDR`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> RDR(2).fit_transform(*load_iris(return_X_y=True)).shape
+    (150, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alpha: float = 0.01,
+        supervised: bool = True,
+        graph: Graph = "knn",
+        n_neighbors: int = 5,
+        graph_penalty: float = 0.01,
+        loss: str = "l21",
+        max_iter: int = 5,
+        tol: float = 1e-3,
+        normalize: bool = True,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.supervised = supervised
+        self.graph = graph
+        self.n_neighbors = n_neighbors
+        self.graph_penalty = graph_penalty
+        self.loss = loss
+        self.max_iter = max_iter
+        self.tol = tol
+        self.normalize = normalize
+        self.verbose = verbose
+
+    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
+        problem = Regression.on_graph(X, self._build_graph(X, y), self.loss == "squared")
+        fit = self._iterate(
+            problem.ridge_rounds(self._dimension(problem.X, self._wanted(classes)), self.alpha),
+            lambda fit: fit.loss + self.alpha * np.sum(fit.P**2),
+            self.max_iter,
+            self.tol,
+        )
+        signs = column_signs(fit.Q)
+        self.reconstruction_ = signs[:, None] * fit.P
+        return fit.Q * signs
