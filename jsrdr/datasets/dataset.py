@@ -1,7 +1,10 @@
-"""The loaded data set, and the limits on its size."""
+"""The loaded data set, the limit on its size, and how loading fails."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,6 +41,25 @@ class Dataset:
         return f"<Dataset {self.name!r}: {n_samples} {what} in {len(np.unique(self.y))} classes>"
 
 
+class RefusedError(ValueError):
+    """Data that are not damaged, but too large, ambiguous or of the wrong kind."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in any error that comes from reading it."""
+    try:
+        yield
+    except RefusedError as error:
+        raise ValueError(f"Cannot load {path}. {error}") from None
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:  # on damaged input, decoders raise errors of every type
+        raise ValueError(
+            f"Cannot load {path}. It is damaged, or is not what its name says ({error})."
+        ) from error
+
+
 def check_shape(shape: Any, argument: str) -> tuple[int, int]:
     """Return an argument that should be (height, width) as two built-in integers."""
     sides = list(shape) if np.iterable(shape) else []
@@ -49,7 +71,7 @@ def check_shape(shape: Any, argument: str) -> tuple[int, int]:
 def check_total(n_values: int, what: str, way_out: str) -> None:
     """Refuse a set past the limit. Call this before allocating it."""
     if n_values > MAX_VALUES:
-        raise ValueError(
+        raise RefusedError(
             f"{what} would take {n_values:,} values ({8 * n_values / 1e9:,.1f} GB), "
             f"and the limit is {MAX_VALUES:,}. {way_out}"
         )

@@ -1,19 +1,124 @@
 """One way in for every kind of data."""
 
+import os
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+
 import numpy as np
 
-from jsrdr.datasets.dataset import Dataset
-from jsrdr.datasets.named import locate
+from jsrdr.datasets.arrays import Keys, load_array_file
+from jsrdr.datasets.dataset import Dataset, check_shape, check_total
+from jsrdr.datasets.folders import load_folder
+from jsrdr.datasets.images import resize
+from jsrdr.datasets.named import SOURCES, locate
 from jsrdr.datasets.synthetic import make_faces
 
+NAMES = (*SOURCES, "synthetic")
 
-def load_dataset(name_or_path: str) -> Dataset:
-    """Load "yaleb", "orl" or "synthetic"."""
-    if name_or_path == "synthetic":
-        return make_faces()
-    from scipy.io import loadmat
 
-    found = loadmat(locate(name_or_path))
-    X, y = (found["fea"], found["gnd"]) if "fea" in found else (found["X"], found["Y"])
-    X = X.reshape(-1, 32, 32).transpose(0, 2, 1).reshape(len(X), -1)
-    return Dataset(X.astype(np.float64), y.ravel().astype(np.int64), (32, 32), name_or_path)
+def load_dataset(
+    name_or_path: str | os.PathLike[str],
+    *,
+    size: tuple[int, int] | None = None,
+    image_shape: tuple[int, int] | None = None,
+    order: str | None = None,
+    x_key: Keys = None,
+    y_key: Keys = None,
+    sample_axis: int | None = None,
+) -> Dataset:
+    """Load a named face database, a .mat or .npz file, or a folder of images.
+
+    Parameters
+    ----------
+    name_or_path : str or path
+        "yaleb", "orl", "ar", "synthetic", or a path. Named sets are looked for in the folder
+        that JSRDR_DATA names; Yale B and ORL are downloaded if they are not there.
+    size : (height, width), optional
+        Resize the images to this.
+    image_shape : (height, width), optional
+        The shape of the images that a file holds as flat rows. Square lengths need none.
+    order : "F" or "C", optional
+        Whether flat rows run down the columns ("F", the default for .mat) or along the rows
+        ("C", the default for .npz). "C" leaves the features in their stored order.
+    x_key, y_key : str or list of str, optional
+        The variables that hold the samples and the labels. Lists join parts in that order.
+        For a folder, y_key is a regular expression whose group is the person in an image's path.
+    sample_axis : int, optional
+        The axis that counts the samples, where the number of labels fits more than one.
+
+    Returns
+    -------
+    Dataset
+        X is float64, one row a sample, and images are upright and row-major.
+
+    Raises
+    ------
+    DatasetNotFoundError
+        A named set can be neither found nor downloaded.
+    ValueError
+        The data are damaged, too large or ambiguous. The message says what settles it.
+
+    Examples
+    --------
+    >>> load_dataset("synthetic", size=(16, 16))
+    <Dataset 'synthetic': 450 images of 16 x 16 in 15 classes>
+    """
+    size = None if size is None else check_shape(size, "size")
+    image_shape = None if image_shape is None else check_shape(image_shape, "image_shape")
+    if order not in (None, "C", "F"):
+        raise ValueError(f"order must be 'C' (row-major) or 'F' (column-major), got {order!r}.")
+    if not (sample_axis is None or isinstance(sample_axis, Integral)):
+        raise ValueError(f"sample_axis must be a whole number, got {sample_axis!r}.")
+
+    def refuse_file_arguments(what: str, **others: object) -> None:
+        given = dict(image_shape=image_shape, order=order, x_key=x_key, sample_axis=sample_axis)
+        for argument, value in (given | others).items():
+            if value is not None:
+                raise ValueError(f"{argument}={value!r} does not apply to {what}; size resizes.")
+
+    path, name = Path(name_or_path).expanduser(), None
+    if name_or_path in NAMES or (str(name_or_path).lower() in NAMES and not path.exists()):
+        name = str(name_or_path).lower()
+        if name == "synthetic":
+            refuse_file_arguments("the generated faces", y_key=y_key)
+            return _resized(make_faces(), size)
+        path = locate(name)
+
+    if name_or_path == "" or not path.exists():
+        raise FileNotFoundError(
+            f"'{name_or_path}' is not a file or folder (the working directory is {Path.cwd()}), "
+            f"nor one of the named sets {NAMES}."
+        )
+    if path.is_dir():
+        refuse_file_arguments("a folder of images")
+        if not (y_key is None or isinstance(y_key, str)):
+            raise ValueError(f"For a folder, y_key is one regular expression, got {y_key!r}.")
+        data = load_folder(path, size, y_key)
+    elif path.suffix.lower() in (".mat", ".npz"):
+        data = _resized(load_array_file(path, image_shape, order, x_key, y_key, sample_axis), size)
+    else:
+        raise ValueError(
+            f"Cannot load {path}: give a .mat file, a .npz file or a folder of images. Unpack an "
+            "archive first. For anything else, read it yourself and build Dataset(X, y)."
+        )
+    return replace(data, name=name or data.name)
+
+
+def _resized(data: Dataset, size: tuple[int, int] | None) -> Dataset:
+    if size is None or size == data.image_shape:
+        return data
+    n, length = data.X.shape
+    if data.image_shape is None:
+        raise ValueError(
+            f"Rows of {length} values are not square images, so size={size} needs their "
+            "image_shape=(height, width) too."
+        )
+    check_total(n * size[0] * size[1], f"{n:,} images of size={size}", "Give a smaller size.")
+    X = np.empty((n, size[0] * size[1]))
+    for row, image in zip(X, data.X.reshape(n, *data.image_shape), strict=True):
+        # Pillow works in float32, whose range is narrower. A power of two scales exactly.
+        exponent = np.frexp(np.abs(image).max())[1]
+        small = resize(np.ldexp(image, -exponent), size)
+        row[:] = np.ldexp(small.ravel(), exponent, dtype=np.float64)
+    return replace(data, X=X, image_shape=size)

@@ -1,6 +1,7 @@
 """Find the named face databases, and download those that may be downloaded."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ SOURCES = {
     ),
     "ar": Source(("AR.mat", "AR")),
 }
+AR_NAME = re.compile(r"ar([-_ \d].*|face.*|data.*)?", re.IGNORECASE)
 
 
 def data_folder() -> Path:
@@ -50,12 +52,7 @@ def locate(name: str) -> Path:
         if file_name.lower() in present:
             return present[file_name.lower()]
     if source.url is None:
-        raise DatasetNotFoundError(
-            "The AR face database is licensed and cannot be downloaded. Apply to its owner, "
-            "Aleix Martinez (https://www2.ece.ohio-state.edu/~aleix/ARdatabase.html), then put "
-            f"your copy in {folder} as AR.mat or as a folder of images named AR. "
-            "JSRDR_DATA names another folder to look in."
-        )
+        return _find_ar(folder)
 
     import pooch
 
@@ -73,3 +70,28 @@ def locate(name: str) -> Path:
             f"Get it from {source.url} and save it there under that name, "
             "or set JSRDR_DATA to a folder that holds it."
         ) from error
+
+
+def _find_ar(folder: Path) -> Path:
+    """Find a copy of AR under the name that it came with."""
+    copies = [
+        path
+        for path in sorted(folder.glob("*"))
+        if (AR_NAME.fullmatch(path.stem) and (path.is_dir() or path.suffix.lower() == ".mat"))
+        or _holds_ar_images(path)
+    ] or [folder] * _holds_ar_images(folder)
+    if len(copies) > 1:
+        names = [path.name for path in copies]
+        raise ValueError(f"{folder} holds several copies of AR, {names}: give the path of one.")
+    if not copies:
+        raise DatasetNotFoundError(
+            "The AR face database is licensed and cannot be downloaded. Apply to its owner, "
+            "Aleix Martinez (https://www2.ece.ohio-state.edu/~aleix/ARdatabase.html), then put "
+            f"your copy in {folder} as AR.mat or as a folder of images named AR. "
+            "JSRDR_DATA names another folder to look in."
+        )
+    return copies[0]
+
+
+def _holds_ar_images(folder: Path) -> bool:
+    return any(folder.glob("[mM]-001-01.*")) or any(folder.glob("AR001-1.*"))

@@ -82,7 +82,7 @@ def _region(rng: np.random.Generator, kind: str, block: int, height: int, width:
         top = round(height * rng.uniform(*BAND_MIDDLES[kind]) - rows / 2)
         top = min(max(top, 0), height - rows)
         return np.s_[top : top + rows, :]
-    top, left = rng.integers(height - block + 1), rng.integers(width - block + 1)
+    top, left = (int(rng.integers(side - block + 1)) for side in (height, width))
     return np.s_[top : top + block, left : left + block]
 
 
