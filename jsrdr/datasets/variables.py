@@ -55,6 +55,7 @@ def read_dense(variable: Variable, name: str) -> np.ndarray:
     check_total(math.prod(variable.shape), repr(name), SAVE_LESS)
     value = variable.read()
     if issparse(value):
+        value = value.tocsc()
         value.check_format(full_check=True)  # a damaged index would write outside the array
         return value.toarray()
     return value

@@ -277,7 +277,8 @@ def test_a_file_cannot_pull_in_another(save, tmp_path):
 
 
 def test_version_4_and_upper_case_suffixes_load(tmp_path):
-    savemat(tmp_path / "OLD.MAT", {"X": ROWS, "y": Y * 1.0}, appendmat=False, format="4")
+    variables = {"X": scipy.sparse.csc_array(ROWS), "y": Y * 1.0}
+    savemat(tmp_path / "OLD.MAT", variables, appendmat=False, format="4")
     assert_holds(load_dataset(tmp_path / "OLD.MAT"), ROWS)
 
 
