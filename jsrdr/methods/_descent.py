@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ._linalg import Ridge, falling_eigh, polar, row_lengths
 from ._regression import Fit, Regression, Weights, row_weights
 
-# The ridge of the closed form that the descent starts from, for rows of unit length.
-START_RIDGE = 0.01
+# The ridge of the closed form that the descent starts from, for rows of unit length, and how
+# settled its eigenvalues must be. A more exact start recognises no better.
+START_RIDGE, START_TOL = 0.01, 0.3
 # Columns whose curvatures lie within this factor share a factorisation.
 CURVATURE_BAND = 8.0
 # A step shorter than 2 to the minus this is no step.
@@ -25,7 +26,7 @@ def objective(fit: Fit, alpha: float) -> float:
 def start(problem: Regression, d: int) -> Fit:
     """RDR's closed form with F = W."""
     weights = Weights(problem.W)
-    Q, _ = problem.closed_form(weights, START_RIDGE * problem.squares.mean(), d)
+    Q, _ = problem.closed_form(weights, START_RIDGE * problem.squares.mean(), d, tol=START_TOL)
     return problem.reconstruction_step(Q, weights)
 
 
@@ -35,8 +36,8 @@ def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
     In the eigenbasis of PPᵀ the Hessian is σS + αG for a column with eigenvalue σ.
     """
     Q, G = fit.Q, row_weights(fit.Q)
-    gradient = problem.gradient(fit) + alpha * G[:, None] * Q
-    gradient -= Q @ (Q.T @ gradient)  # Λ, which is αQᵀGQ where (11) holds
+    shrinkage = alpha * G[:, None] * Q
+    gradient = problem.gradient(fit) + shrinkage - Q @ (Q.T @ shrinkage)  # Λ = αQᵀGQ
     curvatures, basis = falling_eigh(fit.P @ fit.P.T)
     curvatures = np.maximum(curvatures, 1e-8 * curvatures[0] or 1.0)
     step, system, first = gradient @ basis, Ridge(problem.X, fit.weights.D, G), 0

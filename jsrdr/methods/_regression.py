@@ -27,8 +27,8 @@ from ._linalg import (
 # Reweighting divides by lengths, which are kept above this share of their natural size.
 FLOOR = 1e-6
 # The closed form's eigenvectors come from subspace iteration with at least this many spare
-# columns, which stops when no eigenvalue moves by more than this share.
-SPARE_COLUMNS, EIGENVALUE_TOLERANCE = 30, 1e-3
+# columns.
+SPARE_COLUMNS = 30
 
 
 def _edge_products(A: NDArray, B: NDArray, starts: NDArray, columns: NDArray) -> NDArray:
@@ -122,16 +122,19 @@ class Regression:
         return self.X.T @ (fit.weights.D[:, None] * misfit)
 
     def closed_form(
-        self, weights: Weights, ridge: float, d: int, start: NDArray | None = None
+        self, weights: Weights, ridge: float, d: int, start: NDArray | None = None, tol: float = 0.01
     ) -> tuple[NDArray, NDArray]:
         """An orthonormal basis Q of the top d solutions of MMᵀq = η(S + ridge · I)q, in order.
 
         They are (S + ridge · I)⁻¹MV, where V holds the top eigenvectors of Mᵀ(S + ridge · I)⁻¹M.
-        V is returned too, as the ``start`` for a nearby problem.
+        V is returned too, as the ``start`` for a nearby problem. The search for V stops when no
+        eigenvalue moves by more than the share ``tol``.
         """
         system = Ridge(self.X, weights.D).factor(ridge)
         n, width = self.Y.shape
-        size = min(d + max(SPARE_COLUMNS, d // 2), width, n)
+        size = d + max(SPARE_COLUMNS, d // 2)
+        if 3 * size >= min(width, n):  # then one exact pass costs no more than iterating
+            size = min(width, n)
         if start is None:
             start = np.eye(width) if size == width else self.Y.T @ probe(n, size)
         V, previous = start, np.zeros(d)
@@ -142,7 +145,7 @@ class Regression:
             values, rotation = falling_eigh(pooled.T @ (weights.D[:, None] * fitted))
             V = self.Y.T @ (weights.F @ (fitted @ rotation))
             present = values[:d] > RANK_TOLERANCE**2 * values[0]
-            moved = np.abs(values[:d] - previous) > EIGENVALUE_TOLERANCE * values[:d]
+            moved = np.abs(values[:d] - previous) > tol * values[:d]
             if size == min(width, n) or not (moved & present).any():
                 break
             previous = values[:d]
