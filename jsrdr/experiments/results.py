@@ -1,5 +1,6 @@
 """The result file: a tidy CSV, one row for each trial, method, grid point and dimension."""
 
+import csv
 import os
 import re
 import shutil
@@ -54,8 +55,8 @@ def file_name(
 
 def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     """The columns in their order and types, the same from a run as from a file."""
-    types = dict.fromkeys(TEXT, str) | dict.fromkeys(INTEGERS, "int64")
-    types |= dict.fromkeys(FLOATS, float) | {"occlude_training": bool}
+    kinds = {str: TEXT, "int64": INTEGERS, float: FLOATS, bool: ["occlude_training"]}
+    types = {column: kind for kind, columns in kinds.items() for column in columns}
     return rows.reindex(columns=COLUMNS).astype(types).reset_index(drop=True)
 
 
@@ -65,13 +66,16 @@ def append_results(rows: pd.DataFrame, path: Path) -> None:
     for column in TEXT:
         text[column] = text[column].str.replace(FORMULA_START, "'", regex=True)
     text.loc[text.duplicated(UNIT), PROVENANCE] = None
+    # Python 3.11's csv leaves a carriage return inside a cell unquoted.
+    has_return = any(text[column].str.contains("\r").any() for column in TEXT)
+    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         is_new = not path.exists()
         if not is_new:
             shutil.copyfile(path, draft)
         with draft.open("w" if is_new else "a", encoding="utf-8", newline="") as file:
-            text.to_csv(file, header=is_new, index=False, lineterminator="\n")
+            text.to_csv(file, header=is_new, index=False, lineterminator="\n", quoting=quoting)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -32,15 +32,15 @@ def best_rows(results: pd.DataFrame) -> pd.DataFrame:
     """
     _check_comparable(results)
     chosen = []
-    for _, rows in results.reset_index(drop=True).groupby(GROUP, sort=False):
-        wide = rows.assign(row=rows.index).pivot(
-            index=["params", "dimension"], columns="trial", values=["accuracy", "row"]
-        )
+    accuracy = results["accuracy"].to_numpy()
+    places = results[[*GROUP, "trial", "params", "dimension"]].assign(row=np.arange(len(results)))
+    for _, rows in places.groupby(GROUP, sort=False):
+        wide = rows.pivot(index=["params", "dimension"], columns="trial", values="row")
         # A fit's width can vary by trial, so a dimension means "this many features at most".
-        wide = wide.groupby("params").ffill().dropna()
+        table = wide.groupby("params").ffill().dropna().to_numpy(dtype=int)
         # Rounding makes equal means tie on every machine; the first of them wins.
-        chosen += wide["row"].loc[wide["accuracy"].mean(axis=1).round(9).idxmax()].tolist()
-    return results.iloc[np.array(chosen, dtype=int)]
+        chosen += table[accuracy[table].mean(axis=1).round(9).argmax()].tolist()
+    return results.iloc[chosen]
 
 
 def validated_rows(results: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +90,10 @@ def compare(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
 def _check_comparable(results: pd.DataFrame) -> None:
     """Joined results must come from the same images, and hold each run once."""
     for column in "data_hash", "seed":
-        if (results.groupby(SETTING[:-1])[column].nunique() > 1).any():
+        if (
+            results[column].nunique() > 1
+            and results.groupby(SETTING[:-1])[column].nunique().max() > 1
+        ):
             raise ValueError(
                 f"These results differ in {column} under one data set's name, so their methods did "
                 "not see the same images. Run them on the same data and seed, or rename one set."

@@ -139,7 +139,7 @@ class _Scorer:
         lower = [k for k in self.dimensions if k < width]
         cuts = [*lower, width] if scoring == "truncate" else [width]
         accuracies = nearest_neighbour_accuracy(train, y_train, test, y_test, cuts)
-        curve = {}
+        curve: dict[int, float] = {}
         for k in lower if scoring == "refit" else []:
             curve |= self.curve(method._replace(scoring="whole"), point | {"n_components": k})[0]
         return curve | dict(zip(cuts, accuracies, strict=True)), model
