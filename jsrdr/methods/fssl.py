@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
@@ -13,6 +13,7 @@ from ._linalg import (
     TIE_TOLERANCE,
     Ridge,
     column_signs,
+    falling_eigh,
     principal_rotation,
     probe,
     row_lengths,
@@ -21,7 +22,7 @@ from ._linalg import (
 from ._regression import row_weights
 
 # Connected parts up to this size are solved densely; larger ones by Lanczos iteration.
-MAX_DENSE = 1500
+MAX_DENSE = 1000
 
 
 class FSSL(GraphProjection):
@@ -102,7 +103,9 @@ def _embedding(W: sparse.csr_array, d: int) -> tuple[NDArray, NDArray]:
         block, n = normalised[rows][:, rows], len(rows)
         k = min(n, max(1, d - count + 1))  # every part has one eigenvalue of 1, the largest
         if n <= max(MAX_DENSE, 2 * k):
-            values, vectors = linalg.eigh(block.toarray(), subset_by_index=(n - k, n - 1))
+            # All of them, since LAPACK's drivers for a subset fail on repeated eigenvalues.
+            values, vectors = falling_eigh(block.toarray())
+            values, vectors = values[:k], vectors[:, :k]
         else:
             values, vectors = eigsh(block, k, which="LA", v0=probe(n, 1))
         solutions += [(value, rows, z) for value, z in zip(values, vectors.T, strict=True)]
