@@ -67,9 +67,10 @@ def load_array_file(
 
 
 def _words(name: str) -> set[str]:
-    """Split a variable's name: "set.Xtrain", "trainX" and "x_test" all hold the word "x"."""
+    """Split a variable's name: "set.Xtrain", "trainX", "x_test" and "Xte" all hold the word "x"."""
     field = re.sub(r"([a-z])([A-Z])", r"\1_\2", name.rpartition(".")[2])
-    return set(re.split(r"[\W\d_]+|train(?:ing)?|test(?:ing)?|valid|val", field.lower()))
+    breaks = r"[\W\d_]+|train(?:ing)?|test(?:ing)?|val(?:id)?|(?<=^[xy])t[ers]?$"
+    return set(re.split(breaks, field.lower()))
 
 
 def _choose(

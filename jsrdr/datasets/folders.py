@@ -19,9 +19,8 @@ CLUTTER = re.compile(r"\..*|__MACOSX|@eaDir|.*(~|\.bak|\.orig|\.bad|_Ambient\.\w
 FOREIGN_SUFFIXES = {".heic", ".heif", ".avif", ".jxl", ".eps", ".dcm"}
 SPLIT_FOLDER = re.compile(r"(train(ing)?|test(ing)?|val(id|idation)?|gallery|probe)([-_ ]?set)?")
 # Names in a flat folder. The first scheme that fits every name is used; its group is the person.
-AR_SCHEME = r"([mw]-\d+)-\d+"
 SCHEMES = (
-    AR_SCHEME,
+    r"([mw]-\d+)-\d+",  # m-001-01
     r"((?:person|subject|user|class|id|s|p)[-_. ]\d+)[-_. ].+",  # person_01_happy
     r"(?!img|image|photo|frame)([^\W\d_]+\d+)[-_. ].+",  # AR001-1, subject01.happy, yaleB01_P00A
     r"(\d{1,5})[-_. ]\d.*",  # 01_02, but not a date
@@ -128,8 +127,10 @@ def _people_by_file_name(names: dict[Path, str]) -> dict[Path, str]:
         people = [match[1] for stem in stems if (match := re.fullmatch(scheme, stem, re.I))]
         if len(people) < len(stems):
             continue
-        if scheme == AR_SCHEME:  # copies differ in case
-            return {path: person.lower() for path, person in zip(names, people, strict=True)}
+        # ada_1 and Ada_2 are one person, unless case alone tells files apart, as in a_1 and A_1.
+        if len({stem.casefold() for stem in stems}) == len(set(stems)):
+            spellings: dict[str, str] = {}
+            people = [spellings.setdefault(person.casefold(), person) for person in people]
         # In ada_happy_1, ada_sad_1, bob_happy_1, bob_sad_1 the second word is no surname.
         first_words = Counter(re.split(r"[-_. ]", person)[0] for person in set(people))
         has_conditions = len(first_words) > 1 and min(first_words.values()) > 1

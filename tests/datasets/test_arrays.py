@@ -127,7 +127,7 @@ def test_two_candidate_matrices_need_x_key(save, form):
 
 
 @pytest.mark.parametrize(
-    "keys", ["x_train y_train x_test y_test", "X Y X_test Y_test", "trainX trainY testX testY"]
+    "keys", ["x_train y_train x_test y_test", "X Y Xt Yt", "trainX trainY testX testY"]
 )
 def test_a_test_part_is_never_dropped_silently(save, keys):
     keys = keys.split()

@@ -28,6 +28,8 @@ from jsrdr.datasets import load_dataset
         ("person_a_1.png person_a_2.png person_b_1.png", "person_a person_a person_b"),
         ("Al_Ek_01.png Al_Ek_02.png Al_Wu_01.png Bo_Li_01.png", "Al_Ek Al_Ek Al_Wu Bo_Li"),
         ("al(2).png al.png bo1.png bo2.png", "al al bo bo"),
+        ("al_1.png Al_2.png bo_1.png", "al al bo"),
+        ("A_1.bmp a_1.png a_2.png", "A a a"),
         ("al_happy.png al_sad.png bo_sad.png", "al al bo"),
         ("Zoe\u0308/1.png 李/1.png", "Zo\u00eb 李"),
     ],
