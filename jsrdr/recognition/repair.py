@@ -1,0 +1,149 @@
+"""Find the pixels that the training images cannot explain, and fill them in.
+
+As in the L1 graph, an image is a mix of the others plus an error on few pixels. Here the mix is a
+ridge code, which costs two small matrix products, and the errors may lie side by side. The
+constants are shares of the image's size or variance, or odds; docs/recognition.md has their source.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from jsrdr.graphs import unit_rows
+from jsrdr.methods._linalg import orthonormal
+from jsrdr.recognition.images import NEIGHBOURHOOD, Shape, batches, neighbour_sum, smooth, tone_map
+
+# Light's noise grows as its square root, so in this tone errors are of like size everywhere.
+TONE = "square root"
+# The code's ridge in each round, as a share of the images' variance. A stiff code cannot follow an
+# occluder, so it comes first; once the occluder is masked, a supple one follows the face.
+RIDGES = np.geomspace(0.05, 0.001, 6)
+# Times a round refills the masked pixels from the code and codes the image again.
+REFILLS = 3
+# Directions that a code may use. Four times as many recognised no better.
+RANK = 32
+# A region's evidence is pooled over this share of the image's side.
+REGION_WIDTH = 0.05
+# No single pixel counts for more than these odds, so one speck does not make a region.
+MOST_ODDS = 20.0
+# A region's log odds are the pixel's own, this many times the pooled ones, and a prior.
+REGION_WEIGHT, REGION_PRIOR = 4.0, -2.0
+# The share of lone bad pixels: assumed at first, then estimated for each image within limits.
+FIRST_SPECK_SHARE, SPECK_SHARES = 0.05, (1e-4, 0.5)
+# Errors below this share of the range of tones are rounding, however clean the image.
+LEAST_ERROR = 0.002
+# Draws the local correction to zero where a pixel has no trusted neighbour.
+LEAST_TRUST = 0.05
+
+
+class Repair(NamedTuple):
+    """Repaired rows, with each value's probability of having been bad."""
+
+    levels: np.ndarray
+    damage: np.ndarray  # Bad in any way.
+    regions: np.ndarray  # Inside an occluded region, where the filling is only a guess.
+
+
+class OcclusionModel:
+    """What undamaged rows look like, learnt from rows that may all be damaged.
+
+    Parameters
+    ----------
+    levels : array of shape (n_samples, n_features), from 0 (black) to 1 (white)
+    shape : (height, width), or None for rows whose values have no neighbours
+    """
+
+    def __init__(self, levels: np.ndarray, shape: Shape | None) -> None:
+        X = tone_map(levels, TONE)
+        self.shape = shape
+        self.spread = np.ones(X.shape[1])
+        self._learn(X)
+        # Repair each row by the others and learn again, so that occluders leave the model.
+        repaired, total, weight = np.empty_like(X), np.ones(X.shape[1]), np.ones(X.shape[1])
+        for rows in batches(X):
+            errors, _, trust, _ = self._explain(X[rows], self.atoms[rows])
+            repaired[rows] = X[rows] - (1 - trust) * errors
+            total += np.sum(trust * np.abs(errors) / _deviation(errors), axis=0)
+            weight += np.sum(trust, axis=0)
+        self._learn(repaired)
+        # Eyes and outlines vary more than cheeks, and must not pass for occlusion.
+        spread = total / weight
+        if shape:
+            spread = smooth(spread.reshape(shape), NEIGHBOURHOOD).ravel()
+        self.spread = spread / spread.mean()
+
+    def repair(self, levels: np.ndarray, training_rows: slice | None = None) -> Repair:
+        """Repair a batch, each row on its own.
+
+        If these are `training_rows` of the rows learnt from, none may help to explain itself.
+        """
+        X = tone_map(levels, TONE)
+        own = None if training_rows is None else self.atoms[training_rows]
+        errors, local, trust, regions = self._explain(X, own)
+        damage = 1 - trust
+        filled = np.maximum(X - damage * (errors - local), np.minimum(X, 0))
+        return Repair(filled * np.abs(filled), damage, regions)
+
+    def _learn(self, X: np.ndarray) -> None:
+        """Keep the leading directions of the unit rows, and each row's coordinates in them."""
+        rows = unit_rows(X)
+        self.variance = max(len(X) * rows.var(axis=0).sum(), LEAST_ERROR**2)
+        wide = len(X) < X.shape[1]
+        gram = rows @ rows.T if wide else rows.T @ rows
+        vectors = eigh(gram, subset_by_index=(max(len(gram) - RANK, 0), len(gram) - 1))[1][:, ::-1]
+        # QR scales the directions, and keeps them orthogonal where the rows run out of rank.
+        self.basis = np.ascontiguousarray((orthonormal(rows.T @ vectors) if wide else vectors).T)
+        self.atoms = rows @ self.basis.T
+        self.energies = np.square(self.atoms).sum(axis=0)
+
+    def _reconstruct(self, X: np.ndarray, own: np.ndarray | None, ridge: float) -> np.ndarray:
+        """Each row's ridge regression on the atoms, less its `own` (Sherman and Morrison)."""
+        inverse = 1 / (self.energies + ridge)
+        coordinates = X @ self.basis.T
+        lost = coordinates * inverse
+        if own is not None:
+            share = np.vecdot(own, lost) / (1 - np.vecdot(own, own * inverse))
+            lost += own * inverse * share[:, None]
+        return (coordinates - ridge * lost) @ self.basis
+
+    def _explain(self, X: np.ndarray, own: np.ndarray | None) -> tuple[np.ndarray, ...]:
+        """The code's errors, the part that neighbours share, the trust and the occluded regions."""
+        local, regions = np.zeros((2, *X.shape))
+        trust, specks = np.ones_like(X), np.full((len(X), 1), FIRST_SPECK_SHARE)
+        # Nothing is masked yet, so keep values beyond the training range from swaying the code.
+        errors = X - self._reconstruct(np.clip(X, 0, 1), own, RIDGES[0] * self.variance)
+        for done, ridge in enumerate(RIDGES * self.variance):
+            doubt = 1 - trust
+            for _ in range(REFILLS if done else 0):
+                errors = X - self._reconstruct(X - doubt * errors, own, ridge)
+            if self.shape:
+                evidence = np.log(np.clip(self._odds(errors), 1 / MOST_ODDS, MOST_ODDS))
+                pooled = smooth(evidence.reshape(-1, *self.shape), REGION_WIDTH * X.shape[1] ** 0.5)
+                evidence += REGION_WEIGHT * pooled.reshape(X.shape) + REGION_PRIOR
+                regions = 1 / (1 + np.exp(-evidence))
+                # A speck stands out from its neighbours' errors, which a shadow's edge does not.
+                local = neighbour_sum(trust * errors, self.shape)
+                local /= neighbour_sum(trust, self.shape) + LEAST_TRUST
+            outside = 1 - regions
+            trust = outside / (1 + self._odds(errors - local) * (specks / (1 - specks)))
+            specks = np.clip((outside - trust).mean(axis=1, keepdims=True), *SPECK_SHARES)
+        return errors, local, trust, regions
+
+    def _odds(self, errors: np.ndarray) -> np.ndarray:
+        """How much likelier each value is under an occluder than on a face.
+
+        An occluder may have any tone, so its density is 1. A face's errors follow Student's t with
+        4 degrees of freedom, whose density is 3/8 (1 + z²/4)^(-5/2), at the image's own scale.
+        """
+        errors = errors / self.spread
+        scale = _deviation(errors)
+        base = 1 + np.square(errors * (0.5 / scale))
+        return base * base * np.sqrt(base) * (self.spread * (scale * 8 / 3))
+
+
+def _deviation(errors: np.ndarray) -> np.ndarray:
+    """Each row's standard deviation, from its median error so that occluders do not count."""
+    middle = errors.shape[1] // 2
+    median = np.partition(np.abs(errors), middle, axis=1)[:, middle, None]
+    return np.maximum(1.4826 * median, LEAST_ERROR)
