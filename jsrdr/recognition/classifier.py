@@ -111,44 +111,22 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         require_pairs(groups)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         chosen = validation_rows(groups)
-        sample = samples[chosen].astype(np.float64)
-        self.image_shape_ = shape = find_shape(sample, self.image_shape)
-        # An image's pixels share one unit; a table's columns need not.
-        ends = (end(samples, axis=None if shape else 0) for end in (np.min, np.max))
-        self._black, white = (np.asarray(end, dtype=np.float64) for end in ends)
-        self._range = np.where(white > self._black, white - self._black, 1.0)
-
-        levels = self._levels(sample)
-        self._occlusion, repaired = None, _untouched(levels)
-        if self.ingredients().repair and levels.shape[1] >= FEWEST_TO_REPAIR:
-            self._occlusion = OcclusionModel(levels, shape)
-            repaired = Repair(*np.empty((3, *levels.shape)))
-            for rows in self._batches(levels, "Repairing"):
-                parts = self._occlusion.repair(levels[rows], training_rows=rows)
-                for whole, part in zip(repaired, parts, strict=True):
-                    whole[rows] = part
+        self._learn_scale(samples)
+        plain = _untouched(self._levels(samples[chosen]))
+        repaired = self._learn_occlusion(plain)
 
         judge = Judge(codes[chosen], self.ingredients().metrics)
         vote, self.repairs_ = self._choose(judge, repaired), False
         if self._occlusion:
             # Clean training images cannot show what repair is worth on occluded test images, so
             # it stays unless it clearly does harm.
-            plain = [(self._tune(judge, _untouched(levels), c.view), w) for c, w in vote]
-            self.repairs_ = not judge.clearly_worse(vote, plain)
-            if not self.repairs_:
-                vote, repaired = plain, _untouched(levels)
+            without = [(self._tune(judge, plain, c.view), weight) for c, weight in vote]
+            self.repairs_ = not judge.clearly_worse(vote, without)
+            vote = vote if self.repairs_ else without
 
-        described = [self._describe(repaired, choice.view) for choice, _ in vote]
-        if len(chosen) < len(samples):
-            described = [(np.empty((len(samples), mean.size)), mean) for _, mean in described]
-            for rows in self._batches(samples, "Describing"):
-                batch = self._prepare(samples[rows])
-                for (choice, _), (Z, mean) in zip(vote, described, strict=True):
-                    Z[rows] = self._describe(batch, choice.view, mean)[0]
-        self._matchers = [
-            _Matcher(c.view, mean, *fit_discriminant(Z, codes, c.ridge, c.metric), c.floor, weight)
-            for (c, weight), (Z, mean) in zip(vote, described, strict=True)
-        ]
+        self._matchers = self._learn_matchers(
+            vote, repaired if self.repairs_ else plain, samples, codes
+        )
         self.validation_error_ = float(np.mean(judge.margins(vote) <= 0))
         self.choices_ = [
             c.view._asdict() | {"ridge": c.ridge, "metric": c.metric, "weight": weight}
@@ -176,6 +154,41 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
     def repair(self, X: ArrayLike) -> np.ndarray:
         """A float64 copy of X with the values under `occlusion_mask` filled in."""
         return self._mend(X)[1]
+
+    def _learn_scale(self, samples: np.ndarray) -> None:
+        """Find the image shape, and black and white: one pair for images, or one a column."""
+        self.image_shape_ = find_shape(samples, self.image_shape)
+        ends = (end(samples, axis=None if self.image_shape_ else 0) for end in (np.min, np.max))
+        self._black, white = (np.asarray(end, dtype=np.float64) for end in ends)
+        self._range = np.where(white > self._black, white - self._black, 1.0)
+
+    def _learn_occlusion(self, plain: Repair) -> Repair:
+        """Model the validation samples, and return each as repaired by the others."""
+        levels = plain.levels
+        self._occlusion: OcclusionModel | None = None
+        if not self.ingredients().repair or levels.shape[1] < FEWEST_TO_REPAIR:
+            return plain
+        self._occlusion = OcclusionModel(levels, self.image_shape_)
+        repaired = np.empty((3, *levels.shape))
+        for rows in self._batches(levels, "Repairing"):
+            repaired[:, rows] = self._occlusion.repair(levels[rows], training_rows=rows)
+        return Repair(*repaired)
+
+    def _learn_matchers(
+        self, vote: Vote, validated: Repair, samples: np.ndarray, codes: np.ndarray
+    ) -> list[_Matcher]:
+        """Fit each chosen view on all the samples, of which `validated` may be only a part."""
+        described = [self._describe(validated, choice.view) for choice, _ in vote]
+        if len(validated.levels) < len(samples):
+            described = [(np.empty((len(samples), mean.size)), mean) for _, mean in described]
+            for rows in self._batches(samples, "Describing"):
+                batch = self._prepare(samples[rows])
+                for (choice, _), (Z, mean) in zip(vote, described, strict=True):
+                    Z[rows] = self._describe(batch, choice.view, mean)[0]
+        return [
+            _Matcher(c.view, mean, *fit_discriminant(Z, codes, c.ridge, c.metric), c.floor, weight)
+            for (c, weight), (Z, mean) in zip(vote, described, strict=True)
+        ]
 
     def _choose(self, judge: Judge, samples: Repair) -> Vote:
         """Try each view in the first tone, the best of them in the others, then a second view."""

@@ -49,7 +49,7 @@ def find_shape(X: np.ndarray, image_shape: Shape | None) -> Shape | None:
         side = round(m**0.5)
         if side * side != m or side < SMALLEST_GUESS:
             return None
-        sample = X[:: -(-len(X) // 100)]
+        sample = X[:: len(X) // 100 + 1].astype(np.float64)  # A hundred rows are enough to tell.
         lags = (1, side, side // 2)
         beside, below, far = (np.abs(sample[:, k:] - sample[:, :-k]).mean() for k in lags)
         return (side, side) if max(beside, below) < NEIGHBOUR_LIKENESS * far else None
