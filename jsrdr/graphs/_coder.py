@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._rounds import solve_block
+from ._rounds import Dictionary, solve_block
 from ._spams import spams_codes
 from ._threads import serial_blas
 
@@ -64,17 +64,18 @@ class Coder(AbstractContextManager):
         single = start is None and p >= SINGLE_PRECISION_PENALTY
         rounds = SINGLE_ROUNDS if single else DOUBLE_ROUNDS if start is None else 1
         fast = atoms.astype(np.float32 if single else np.float64, copy=False)
-        gram = self._gram(fast, len(X), parallel)
+        dictionary = self._dictionary(fast, len(X), parallel)
+        places = np.full(len(X), -1) if own is None else own
 
         def solve(rows: slice) -> sparse.csr_array:
-            block, mine = X[rows], None if own is None else own[rows]
+            block, mine = X[rows], places[rows]
             guess = None if start is None else np.nan_to_num(start[rows], posinf=0, neginf=0)
             targets = block.astype(fast.dtype, copy=False)
-            codes, left = solve_block(fast, gram, targets, mine, p, rounds, self._stop, guess)
+            codes, left = solve_block(dictionary, targets, mine, p, rounds, self._stop, guess)
             if len(left) and rounds < DOUBLE_ROUNDS:
-                mine = None if mine is None else mine[left]
+                bare = (atoms, atoms[:0], atoms[:0])
                 codes[left], left = solve_block(
-                    atoms, atoms[:0], block[left], mine, p, DOUBLE_ROUNDS, self._stop
+                    bare, block[left], mine[left], p, DOUBLE_ROUNDS, self._stop
                 )
             if len(left):
                 raise RuntimeError(
@@ -86,14 +87,22 @@ class Coder(AbstractContextManager):
         parts = self._map(solve, self._blocks(len(X), parallel), parallel)
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
-    def _gram(self, atoms: NDArray, n_targets: int, parallel: bool) -> NDArray:
+    def _dictionary(self, atoms: NDArray, n_targets: int, parallel: bool) -> Dictionary:
         n, m = atoms.shape
         if n > min(MAX_GRAM_ATOMS, 16 * n_targets) or m < MIN_GRAM_PIXELS:
-            return atoms[:0]
-        gram = np.empty((n, n), atoms.dtype)
-        blocks = self._blocks(n, parallel)
-        self._map(lambda rows: np.matmul(atoms[rows], atoms.T, out=gram[rows]), blocks, parallel)
-        return gram
+            return atoms, atoms[:0], atoms[:0]
+        if n <= BLOCK:  # rows this short are not worth adding up, so no transpose is kept
+            return atoms, atoms @ atoms.T, atoms[:0]
+        gram, pixels = np.empty((n, n), atoms.dtype), np.empty((m, n), atoms.dtype)
+
+        def fill(rows: slice) -> None:
+            gram[rows, rows] = atoms[rows] @ atoms[rows].T
+            gram[rows, : rows.start] = atoms[rows] @ atoms[: rows.start].T
+            gram[: rows.start, rows] = gram[rows, : rows.start].T
+            pixels[:, rows] = atoms[rows].T
+
+        self._map(fill, self._blocks(n, parallel)[::-1], parallel)
+        return atoms, gram, pixels
 
     def _blocks(self, n: int, parallel: bool) -> list[slice]:
         threads = self.threads if parallel else 1

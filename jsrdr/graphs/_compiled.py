@@ -1,4 +1,4 @@
-"""How the inner loops are compiled, and the one vector operation that they spell out."""
+"""How the inner loops are compiled, and the low-level steps that they share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -54,3 +54,21 @@ def aligned_zeros(rows: int, width: int, like: NDArray) -> NDArray:
     buffer = np.zeros(rows * width + LANES, like.dtype)
     start = -np.intp(buffer.ctypes.data) % 64 // buffer.itemsize
     return buffer[start : start + rows * width].reshape(rows, width)
+
+
+@kernel
+def blank_flags(count: int) -> NDArray:
+    """Room for ``count`` flags, padded for :func:`raised`."""
+    return np.zeros(-(-count // 8) * 8, np.uint8)
+
+
+@kernel
+def raised(flags: NDArray) -> NDArray:
+    """The positions of the flags that are 1. Most are 0, so they are skipped eight at a time."""
+    words, found, count = flags.view(np.uint64), np.empty(len(flags) + 1, np.uint32), np.uintp(0)
+    for word in range(len(words)):
+        if words[word]:
+            for i in range(np.uintp(8 * word), np.uintp(8 * word + 8)):
+                found[count] = i
+                count += flags[i]
+    return found[:count]

@@ -10,7 +10,7 @@ however small the level is. That is what lets float32 reach the optimum.
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import LANES, aligned_zeros, kernel
+from ._compiled import LANES, aligned_zeros, blank_flags, kernel, raised
 from ._tableau import solve_lasso
 
 # Steps on one working set before the other atoms are looked at again.
@@ -43,11 +43,11 @@ def _update_hessian(
     H: NDArray, counted: NDArray, atoms: NDArray, chosen: NDArray, r: NDArray, c: NDArray
 ) -> None:
     """Add the pixels that have become inliers to H, and take out those that no longer are."""
-    size, count = len(chosen), 0
-    pixels = np.empty(len(r), np.uint32)
+    changed = blank_flags(len(r))
     for i in range(len(r)):
-        pixels[np.uintp(count)] = i
-        count += (c[i] == r[i]) != counted[i]
+        changed[i] = (c[i] == r[i]) != counted[i]
+    pixels = raised(changed)
+    size, count = len(chosen), len(pixels)
     if count == 0:
         return
     signs = np.empty(count, atoms.dtype)

@@ -11,7 +11,7 @@ penalty, its *level*, and lowers it towards p as it converges.
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import LANES, kernel
+from ._compiled import LANES, blank_flags, kernel, raised
 from ._newton import FIRST_DAMPING, newton_steps
 
 # The proven bound on each objective's relative error: half of the 1e-5 that the docs promise,
@@ -21,6 +21,11 @@ GAP = 5e-6
 FIRST_LEVEL, LEVEL_DECAY = 0.02, 0.3
 NEW_ATOMS = 16  # a working set has room for this many beyond a quarter more than the support
 NEARLY = 0.97  # atoms whose gradient passes this share of the level are candidates
+PRODUCT_SPEEDUP = 4  # of a matrix product over adding up rows, for the same arithmetic
+MAX_VISITS = 12  # working sets that a sample may try between two exact gradients
+
+# The atoms, their Gram matrix and their transpose. The last two may be empty.
+Dictionary = tuple[NDArray, NDArray, NDArray]
 
 
 @kernel
@@ -49,11 +54,22 @@ def _is_optimal(
 
 
 @kernel
+def _sizes(g: NDArray) -> float:
+    """Replace g by its absolute values, and return the largest."""
+    largest = g.dtype.type(0)
+    for j in range(len(g)):
+        g[j] = abs(g[j])
+        largest = g[j] if g[j] > largest else largest
+    return np.float64(largest)
+
+
+@kernel
 def _count_above(values: NDArray, cut: float) -> int:
-    count, bound = 0, values.dtype.type(cut)
+    real = values.dtype.type  # counting in the values' own type keeps the vectors full
+    count, bound = real(0), real(cut)
     for j in range(len(values)):
-        count += values[j] > bound
-    return count
+        count += real(1) if values[j] > bound else real(0)
+    return int(count)
 
 
 @kernel
@@ -74,22 +90,62 @@ def _working_set(a: NDArray, sizes: NDArray, low: float, high: float) -> NDArray
             high = cut
         else:
             low, count = cut, above
-    chosen = np.empty(min(count, room), np.uintp)
-    count, ties = 0, room - _count_above(sizes, high) if count > room else room
-    bound, sure = sizes.dtype.type(low), sizes.dtype.type(high)
+    flags, bound = blank_flags(len(a)), sizes.dtype.type(low)
     for j in range(len(a)):
-        if sizes[j] > bound and (sizes[j] > sure or ties > 0):
-            ties -= sizes[j] <= sure
-            chosen[count] = j
-            count += 1
+        flags[j] = sizes[j] > bound
+    chosen = raised(flags)
+    if count > room:  # equal gradients, as of duplicates, defeated the bisection
+        count, spare = 0, room - _count_above(sizes, high)
+        for atom in chosen:
+            spare -= sizes[atom] <= sizes.dtype.type(high)
+            if spare >= 0 or sizes[atom] > sizes.dtype.type(high):
+                chosen[count] = atom
+                count += 1
     return chosen[:count]
 
 
 @kernel
+def _gradient_from_gram(
+    g: NDArray,
+    dictionary: Dictionary,
+    own: int,
+    support: NDArray,
+    a: NDArray,
+    r: NDArray,
+    c: NDArray,
+) -> bool:
+    """Set g to (x − aX − e)Xᵀ by adding up a few rows, unless a matrix product would be cheaper.
+
+    Cancellation leaves this good enough to choose atoms by, but not to prove optimality.
+    """
+    _, gram, pixels = dictionary
+    if own < 0 or not len(pixels):
+        return False
+    flags = blank_flags(len(r))
+    for i in range(len(r)):
+        flags[i] = c[i] != r[i]
+    outliers = raised(flags)
+    if (len(support) + len(outliers)) * PRODUCT_SPEEDUP > len(r):
+        return False
+    for j in range(len(g)):
+        g[j] = gram[own, j]
+    for atom in support:
+        if a[atom] != 0:
+            weight = g.dtype.type(a[atom])
+            for j in range(len(g)):
+                g[j] -= weight * gram[atom, j]
+    for i in outliers:
+        weight = r[i] - c[i]
+        for j in range(len(g)):
+            g[j] -= weight * pixels[i, j]
+    return True
+
+
+@kernel
 def _round(
-    atoms: NDArray,
-    gram: NDArray,
+    dictionary: Dictionary,
     X: NDArray,
+    own: NDArray,
     active: NDArray,
     gradients: NDArray,
     state: tuple[NDArray, NDArray, NDArray, NDArray, NDArray],
@@ -97,41 +153,48 @@ def _round(
     stop: NDArray,
 ) -> NDArray:
     """Test each active sample, improve it if it fails, and return which ones passed."""
+    atoms, gram, _ = dictionary
     codes, residuals, clipped, levels, dampings = state
     done = np.zeros(len(active), np.bool_)
     for k in range(len(active)):
-        if stop[0]:
-            break
-        s, sizes = active[k], gradients[k]
-        a, r, c, level = codes[s], residuals[s], clipped[s], levels[s]
-        largest = sizes.dtype.type(0)
-        for j in range(len(sizes)):
-            sizes[j] = abs(sizes[j])
-            largest = sizes[j] if sizes[j] > largest else largest
-        violation = largest / level - 1
-
-        too_high = level > p
-        if violation < 1e-4 or (too_high and level < 1e-4):  # otherwise both answers are known
-            done[k], too_high = _is_optimal(X[s], a, r, c, np.float64(largest), level, p)
-            if done[k]:
-                continue
-        # Solving a working set far better than the atoms outside it allow is wasted work.
-        goal = max(0.1 * min(violation, 1.0), 1e-6)
-        if level >= 1:
-            levels[s], goal = max(p, FIRST_LEVEL), 2.0
-        elif too_high and violation < 0.5:
-            levels[s], goal = max(p, LEVEL_DECAY * level), 0.1
-        low = NEARLY * min(level, levels[s] if level >= 1 else level)
-        chosen = _working_set(a, sizes, low, max(np.float64(largest), low))
-        dampings[s] = newton_steps(atoms, gram, chosen, a, r, c, levels[s], dampings[s], goal)
+        s, g = active[k], gradients[k]
+        a, r, c = codes[s], residuals[s], clipped[s]
+        # While gradients come cheaply, stay with this sample, whose atoms are in the cache.
+        for visit in range(MAX_VISITS):
+            if stop[0]:
+                return done
+            if own[s] >= 0:
+                g[own[s]] = 0
+            level, largest = levels[s], _sizes(g)
+            violation, too_high = largest / level - 1, level > p
+            noise = 8 * np.finfo(g.dtype).eps / level if visit else 0.0
+            if violation < 1e-4 + noise or (
+                too_high and level < 1e-4
+            ):  # else both answers are known
+                if visit and not too_high:
+                    break
+                done[k], too_high = _is_optimal(X[s], a, r, c, largest, level, p)
+                if done[k]:
+                    done[k] = visit == 0
+                    break
+            # Solving a working set far better than the atoms outside it allow is wasted work.
+            goal = 0.1 * min(violation, 1.0) if violation > 1e-2 else 1e-6
+            if level >= 1:
+                level = levels[s] = max(p, FIRST_LEVEL)
+                goal = 2.0
+            elif too_high and violation < 0.5:
+                levels[s], goal = max(p, LEVEL_DECAY * level), 0.1
+            chosen = _working_set(a, g, NEARLY * level, max(largest, level))
+            dampings[s] = newton_steps(atoms, gram, chosen, a, r, c, levels[s], dampings[s], goal)
+            if not _gradient_from_gram(g, dictionary, own[s], chosen, a, r, c):
+                break
     return done
 
 
 def solve_block(
-    atoms: NDArray,
-    gram: NDArray,
+    dictionary: Dictionary,
     X: NDArray,
-    own: NDArray | None,
+    own: NDArray,
     p: float,
     max_rounds: int,
     stop: NDArray,
@@ -139,10 +202,10 @@ def solve_block(
 ) -> tuple[NDArray, NDArray]:
     """Code the rows of X, and return the dense codes and the rows not proven optimal.
 
-    ``gram`` is the atoms' Gram matrix, or empty. Row i is atom ``own[i]``, which it may not use.
-    Setting ``stop[0]`` from another thread ends the work early.
+    Row i is atom ``own[i]``, which it may not use, or no atom if that is −1. Setting ``stop[0]``
+    from another thread ends the work early.
     """
-    n = len(X)
+    (atoms, gram, _), n = dictionary, len(X)
     if start is None:
         codes, residuals, level = np.zeros((n, len(atoms))), X.copy(), max(p, 1.0)
     else:
@@ -151,13 +214,11 @@ def solve_block(
     state = (codes, residuals, clipped, np.full(n, level), np.full(n, FIRST_DAMPING))
     active = np.arange(n)
     for count in range(max_rounds):
-        if count == 0 and start is None and own is not None and len(gram):
+        if count == 0 and start is None and own[0] >= 0 and len(gram):
             gradients = gram[own]
         else:
             gradients = (clipped if len(active) == n else clipped[active]) @ atoms.T
-        if own is not None:
-            gradients[np.arange(len(active)), own[active]] = 0
-        active = active[~_round(atoms, gram, X, active, gradients, state, p, stop)]
+        active = active[~_round(dictionary, X, own, active, gradients, state, p, stop)]
         if not len(active) or stop[0]:
             break
     return codes, active

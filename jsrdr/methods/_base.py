@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..graphs import knn_graph, l1_graph, unit_rows
 from ..graphs.samples import class_members, narrow_indices, require_pairs
-from ._linalg import rank_up_to, row_lengths
+from ._linalg import blas_for, rank_up_to, row_lengths
 
 State = TypeVar("State")
 Graph = str | Callable[[NDArray, NDArray | None], Any]
@@ -63,7 +63,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     supervised: bool
     verbose: bool
 
-    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
         """Set any attributes of the method's own, and return the projection, m × d."""
         raise NotImplementedError
 
@@ -90,7 +90,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         classes = [] if y is None else class_members(y, len(samples))
         if self.supervised:
             require_pairs(classes)
-        projection = self._fit(samples, np.ravel(y) if self.supervised else None, classes)
+        if isinstance(self, GraphProjection):
+            self.graph_ = self._build_graph(samples, np.ravel(y) if self.supervised else None)
+        with blas_for(samples):
+            projection = self._fit(samples, classes)
         self.components_ = np.ascontiguousarray(projection.T)
         self.feature_importances_ = row_lengths(projection)
         self.n_components_ = self._n_features_out = projection.shape[1]
@@ -153,6 +156,7 @@ class GraphProjection(Projection):
     graph: Graph
     graph_penalty: float
     n_neighbors: int
+    graph_: sparse.csr_array
 
     def _build_graph(self, X: NDArray, y: NDArray | None) -> sparse.csr_array:
         if self.graph == "l1":
@@ -174,12 +178,10 @@ class GraphProjection(Projection):
                 "The graph has no edges. In the L1 graph this means that no sample resembles "
                 "another enough to help code it: lower graph_penalty, or use graph='knn'."
             )
-        self.graph_ = W
         return W
 
-    def _undirected(self, X: NDArray, y: NDArray | None) -> tuple[NDArray, sparse.csr_array]:
+    def _undirected(self, X: NDArray) -> tuple[NDArray, sparse.csr_array]:
         """The samples that have an edge, and the symmetric graph among them."""
-        W = self._build_graph(X, y)
-        W = (W + W.T) / 2
+        W = (self.graph_ + self.graph_.T) / 2
         used = W.sum(axis=0) > 0
         return (X, W) if used.all() else (X[used], W[used][:, used])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ._linalg import Ridge, falling_eigh, polar, row_lengths
+from ._linalg import Ridge, falling_eigh, orthonormal, row_lengths
 from ._regression import Fit, Regression, Weights, row_weights
 
 # The ridge of the closed form that the descent starts from, for rows of unit length, and how
@@ -51,14 +51,17 @@ def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
 
 
 def step(problem: Regression, fit: Fit, alpha: float) -> Fit:
-    """The next fit, whose objective is no higher."""
+    """The next fit, whose objective is no higher.
+
+    Any orthonormal basis serves as the polar factor: they differ by a rotation that P absorbs.
+    """
     before = objective(fit, alpha)
     if alpha == 0:  # the Hessian is singular, but the closed form is then the exact minimiser
         Q, _ = problem.closed_form(fit.weights, 0.0, fit.Q.shape[1])
         trials: Iterator[NDArray] = iter([Q])
     else:
         move = direction(problem, fit, alpha)
-        trials = (polar(fit.Q + move / 2**k) for k in range(MAX_HALVINGS))
+        trials = (orthonormal(fit.Q + move / 2**k) for k in range(MAX_HALVINGS))
     for Q in trials:
         trial = problem.reconstruction_step(Q, fit.weights)
         if objective(trial, alpha) <= before:
@@ -92,5 +95,5 @@ def select_features(problem: Regression, d: int, count: int) -> NDArray:
         if alive < len(kept):
             rows = np.sort(np.argsort(-lengths, kind="stable")[:alive])
             problem, kept = replace(problem, X=problem.X[:, rows]), kept[rows]
-            fit = problem.reconstruction_step(polar(fit.Q[rows]), fit.weights)
+            fit = problem.reconstruction_step(orthonormal(fit.Q[rows]), fit.weights)
     return np.sort(kept[np.argsort(-row_lengths(fit.Q), kind="stable")[:count]])

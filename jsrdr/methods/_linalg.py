@@ -1,10 +1,13 @@
 """Linear algebra that stays sound when scatter matrices are singular."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
+
+from ..graphs._threads import serial_blas
 
 EPS = np.finfo(np.float64).eps
 # Directions weaker than this share of the strongest count as absent. It lies above the rounding
@@ -12,6 +15,17 @@ EPS = np.finfo(np.float64).eps
 RANK_TOLERANCE = 1e-6
 # Eigenvalues of a normalised graph that are this close count as equal.
 TIE_TOLERANCE = 1e-8
+# The arithmetic in a scatter matrix, below which a fit's BLAS calls last only milliseconds.
+THREADED_WORK = 4e9
+
+
+def blas_for(X: NDArray) -> AbstractContextManager:
+    """One BLAS thread for a small fit.
+
+    NumPy and SciPy each have a thread pool that spins between calls. Over many short calls they
+    take the cores from each other, and on a busy machine they make a fit ten times slower.
+    """
+    return serial_blas() if X.size * min(X.shape) < THREADED_WORK else nullcontext()
 
 
 def probe(rows: int, columns: int) -> NDArray:
@@ -92,16 +106,14 @@ def falling_eigh(A: NDArray) -> tuple[NDArray, NDArray]:
 
 def orthonormal(A: NDArray) -> NDArray:
     """An orthonormal basis whose first k columns span A's first k, for every k."""
+    gram = A.T @ A
+    lengths = np.sqrt(np.diag(gram))
+    if lengths.min() > 1e-100:
+        factor, failed = linalg.lapack.dpotrf(gram / lengths / lengths[:, None])
+        # Cholesky is the faster way, and accurate to 1e-12 while the columns are far from parallel.
+        if not failed and np.abs(inverse := linalg.lapack.dtrtri(factor)[0]).max() < 30:
+            return A @ (inverse / lengths[:, None])
     return linalg.qr(A, mode="economic", check_finite=False)[0]
-
-
-def polar(A: NDArray) -> NDArray:
-    """The nearest matrix with orthonormal columns."""
-    values, vectors = np.linalg.eigh(A.T @ A)
-    if values[0] > 1e-4 * values[-1]:  # well conditioned, so the cheap way is accurate to 1e-12
-        return A @ (vectors / np.sqrt(values) @ vectors.T)
-    left, _, right = linalg.svd(A, full_matrices=False, check_finite=False, lapack_driver="gesvd")
-    return left @ right
 
 
 def principal_rotation(features: NDArray) -> NDArray:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
-from ._linalg import EPS, polar, solver
+from ._linalg import EPS, falling_eigh, orthonormal, solver
 from ._regression import Fit, Regression, Weights, row_weights
 
 
@@ -53,8 +52,11 @@ def iterate(
     system = BlockSystem(problem.X)
     while True:
         E1, E2 = system.solve(weights.D, alpha * G - lam, weights.pool(U))
-        curvatures, basis = linalg.eigh(P @ P.T, check_finite=False)
-        Q = (E1 @ basis * curvatures + E2 @ basis) / (curvatures**2 + 1) @ basis.T  # (15)
-        fit = problem.reconstruction_step(polar(Q), weights)
+        curvatures, basis = falling_eigh(P @ P.T)
+        # (15) is (E₁PPᵀ + E₂)((PPᵀ)² + I)⁻¹, and then its polar factor. Only the span matters, as
+        # P absorbs any rotation, so the last factor is left out and any orthonormal basis serves.
+        fit = problem.reconstruction_step(
+            orthonormal(E1 @ basis * curvatures + E2 @ basis), weights
+        )
         yield fit
         P, U, weights, G = fit.P, fit.U, fit.weights, row_weights(fit.Q)

@@ -122,7 +122,12 @@ class Regression:
         return self.X.T @ (fit.weights.D[:, None] * misfit)
 
     def closed_form(
-        self, weights: Weights, ridge: float, d: int, start: NDArray | None = None, tol: float = 0.01
+        self,
+        weights: Weights,
+        ridge: float,
+        d: int,
+        start: NDArray | None = None,
+        tol: float = 0.01,
     ) -> tuple[NDArray, NDArray]:
         """An orthonormal basis Q of the top d solutions of MMᵀq = η(S + ridge · I)q, in order.
 

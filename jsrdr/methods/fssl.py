@@ -69,8 +69,8 @@ class FSSL(GraphProjection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
-        X, W = self._undirected(X, y)
+    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+        X, W = self._undirected(X)
         d = self._dimension(X, self._wanted(classes))
         values, Z = _embedding(W, d)
         A = Ridge(X).factor(1 / self.mu).regress(Z)

@@ -13,7 +13,7 @@ from ._regression import Regression
 
 # Each solver's (max_iter, tol). The descent stops early because a lower objective is not better
 # recognition: docs/method.md has the evidence.
-STOPPING = {"descent": (2, 1e-6), "paper": (30, 1e-3)}
+STOPPING = {"descent": (1, 1e-6), "paper": (30, 1e-3)}
 
 
 class L1GJSRDR(GraphProjection):
@@ -46,7 +46,7 @@ class L1GJSRDR(GraphProjection):
         Keep this many features: those that last longest as the sparsity weight rises. The model
         is then fitted on them alone, and Q's other rows are zero.
     max_iter : int, optional
-        By default 2 for the descent, which recognises best when stopped early, and 30 for the
+        By default 1 for the descent, which recognises best when stopped early, and 30 for the
         paper's solver. For the minimiser of J, whose Q is sparse, allow some hundreds.
     tol : float, optional
         Stop at this relative change in J: by default 1e-6, or 1e-3 for the paper's solver.
@@ -94,7 +94,7 @@ class L1GJSRDR(GraphProjection):
         n_neighbors: int = 5,
         loss: str = "l21",
         solver: str = "descent",
-        lam: float = 0.01,
+        lam: float = 0.1,
         n_features_to_select: int | None = None,
         max_iter: int | None = None,
         tol: float | None = None,
@@ -118,12 +118,12 @@ class L1GJSRDR(GraphProjection):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
         m, wanted = X.shape[1], self._wanted(classes)
         count = self.n_features_to_select or m
         if count > m:
             raise ValueError(f"n_features_to_select={count} is more than X's {m} features.")
-        problem = Regression.on_graph(X, self._build_graph(X, y), self.loss == "squared")
+        problem = Regression.on_graph(X, self.graph_, self.loss == "squared")
         d, kept = self._dimension(problem.X, wanted), np.arange(m)
         if count < m:
             d = self._settle(d, count, f"n_features_to_select is {count}")

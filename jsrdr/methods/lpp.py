@@ -54,8 +54,8 @@ class LPP(GraphProjection):
         self.graph_penalty = graph_penalty
         self.normalize = normalize
 
-    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
-        X, W = self._undirected(X, y)
+    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+        X, W = self._undirected(X)
         self.mean_ = X.mean(axis=0)
         centred = X - self.mean_
         axes = _whitening_axes(centred, self.variance, noise=len(X) * EPS**2 * np.vdot(X, X))

@@ -48,8 +48,8 @@ class RDR(GraphProjection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
-        problem = Regression.on_graph(X, self._build_graph(X, y), self.loss == "squared")
+    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+        problem = Regression.on_graph(X, self.graph_, self.loss == "squared")
         fit = self._iterate(
             problem.ridge_rounds(self._dimension(problem.X, self._wanted(classes)), self.alpha),
             lambda fit: fit.loss + self.alpha * np.sum(fit.P**2),

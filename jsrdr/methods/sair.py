@@ -51,7 +51,7 @@ class SAIR(Projection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, y: NDArray | None, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
         c = len(classes)
         reason = f"SAIR has one direction fewer than the classes, and y has {c} class(es)"
         wanted = self._settle(self._wanted(classes), c - 1, reason)
