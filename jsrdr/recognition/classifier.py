@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
+from jsrdr.graphs._threads import serial_blas
 from jsrdr.graphs.samples import class_members, require_pairs
 from jsrdr.recognition.discriminant import METRICS, fit_discriminant
 from jsrdr.recognition.features import View
@@ -162,6 +163,8 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         self._black, white = (np.asarray(end, dtype=np.float64) for end in ends)
         self._range = np.where(white > self._black, white - self._black, 1.0)
 
+    # Here and below the products are small and many, and BLAS's threads would only slow them.
+    @serial_blas()
     def _learn_occlusion(self, plain: Repair) -> Repair:
         """Model the validation samples, and return each as repaired by the others."""
         levels = plain.levels
@@ -201,6 +204,7 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         toned = judge.best([leader, *(self._tune(judge, samples, view) for view in others)])
         return judge.best_vote([toned, *(c for c in tried if c is not leader)], may.second_weights)
 
+    @serial_blas()
     def _tune(self, judge: Judge, samples: Repair, view: View) -> Choice:
         return judge.tune(view, self._describe(samples, view)[0])
 
@@ -221,6 +225,7 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         model = self._occlusion if self.repairs_ else None
         return model.repair(levels) if model else _untouched(levels)
 
+    @serial_blas()
     def _scores(self, X: ArrayLike) -> np.ndarray:
         samples = self._checked(X)
         scores = np.zeros((len(samples), len(self.classes_)))
@@ -231,6 +236,7 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
                 scores[rows] += weight * standardise(Z @ directions.T + offsets, floor)
         return scores
 
+    @serial_blas()
     def _mend(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         mended = self._checked(X).astype(np.float64)
         mask = np.zeros(mended.shape, dtype=bool)
