@@ -132,7 +132,7 @@ def _people_by_file_name(names: dict[Path, str]) -> dict[Path, str]:
             spellings: dict[str, str] = {}
             people = [spellings.setdefault(person.casefold(), person) for person in people]
         # In ada_happy_1, ada_sad_1, bob_happy_1, bob_sad_1 the second word is no surname.
-        first_words = Counter(re.split(r"[-_. ]", person)[0] for person in set(people))
+        first_words = Counter(re.split(r"[-_. ]\D", person)[0] for person in set(people))
         has_conditions = len(first_words) > 1 and min(first_words.values()) > 1
         if 1 < len(set(people)) < len(people) and not has_conditions:
             return dict(zip(names, people, strict=True))
