@@ -55,7 +55,8 @@ PROTOCOLS = {
     # AR's sunglasses and scarves are real, so the paper adds no blocks.
     "ar": Protocol("AR", (5, 7, 9), 0, 7, 0, 7, alphas=(0.01, 0.1)),
     "orl": Protocol("ORL (our addition)", (3, 5, 7)),
-    "synthetic": Protocol("Generated faces", lams=(0.01, 0.1)),
+    # Quick, and at a λ where rounding does not sway the paper's solver, so that outputs repeat.
+    "synthetic": Protocol("Generated faces", (5, 7), lams=(0.001,), blocks=(0, 5)),
 }
 
 

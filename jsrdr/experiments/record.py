@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from jsrdr.datasets import load_dataset
+from jsrdr.experiments.beyond import FOLDER as BEYOND
+from jsrdr.experiments.beyond import record_beyond
+from jsrdr.experiments.beyond_report import publish_beyond
 from jsrdr.experiments.protocol import protocol_for, run_sections
 from jsrdr.experiments.publish import publish
 from jsrdr.experiments.results import load_results
 
 RECORDED = ("yaleb", "orl")
-BEYOND = "beyond"
 # AR is recorded only when named, because it needs the user's own copy.
 USUAL_STUDIES = (*RECORDED, BEYOND)
 STUDIES = (*USUAL_STUDIES, "ar")
@@ -32,8 +34,6 @@ def record(
             file.unlink()
         run_sections(faces, protocol_for(faces.name), output=results, progress=True, **options)
     if BEYOND in studies:
-        from jsrdr.experiments.beyond import record_beyond
-
         record_beyond(results, size, afresh, **options)
 
 
@@ -42,6 +42,4 @@ def draw(results: Path, figures: Path) -> None:
     for name, rows in load_results(results).groupby("dataset"):
         publish(rows, protocol_for(str(name)), figures)
     if (results / BEYOND).is_dir():
-        from jsrdr.experiments.beyond_report import publish_beyond
-
         publish_beyond(results, figures)

@@ -60,6 +60,18 @@ def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.reindex(columns=COLUMNS).astype(types).reset_index(drop=True)
 
 
+def load_for_appending(path: Path) -> pd.DataFrame:
+    """Read a file that is to grow, which another program may have rearranged."""
+    saved = load_results(path)
+    header = pd.read_csv(path, nrows=0, encoding="utf-8-sig").columns.tolist()
+    if header != COLUMNS or not path.read_bytes().endswith(b"\n"):
+        raise ValueError(
+            f"{path} cannot be added to: its columns were changed, or its last line is unfinished. "
+            "Choose another output."
+        )
+    return saved
+
+
 def append_results(rows: pd.DataFrame, path: Path) -> None:
     """Add rows to a file in one step: a kill leaves the old file or the new, never a part."""
     text = rows.astype({"rows": "Int64", "rounds": "Int64", "converged": "Int64", "rises": "Int64"})

@@ -19,7 +19,7 @@ from tqdm import tqdm
 from jsrdr.datasets import Dataset, load_dataset
 from jsrdr.experiments import provenance
 from jsrdr.experiments.grids import paper_methods
-from jsrdr.experiments.results import FORMAT, append_results, file_name, load_results, tidy
+from jsrdr.experiments.results import FORMAT, append_results, file_name, load_for_appending, tidy
 from jsrdr.experiments.splits import Setting, check_split, trial_split
 from jsrdr.experiments.trials import SCORINGS, Method, default_dimensions, run_trial
 
@@ -179,7 +179,7 @@ def _reusable(
     path: Path, shared: dict[str, Any], own: dict[str, dict[str, str]], trials: int
 ) -> pd.DataFrame:
     """The saved rows that this run would compute, once the file is known to be this run's."""
-    saved = load_results(path)
+    saved = load_for_appending(path)
     wanted = saved[saved["method"].isin(own)]
     checks = [(column, saved, value) for column, value in shared.items()]
     for label, rows in wanted.groupby("method"):

@@ -79,7 +79,9 @@ def plot_scaling(by_samples: pd.DataFrame, by_pixels: pd.DataFrame, title: str) 
         "bound": ("six gradient products", "#666666", ":"),
     }
     panels = ((by_samples, "samples", "pixels"), (by_pixels, "pixels", "samples"))
-    for axes, (times, varied, fixed) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
+    for axes, (times, varied, fixed) in zip(
+        figure.subplots(1, 2, sharey=True), panels, strict=True
+    ):
         for column, (label, colour, style) in lines.items():
             axes.loglog(times[varied], times[column], style, color=colour, label=label)
         axes.set_xticks(times[varied], times[varied].astype(str))

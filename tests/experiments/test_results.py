@@ -58,6 +58,15 @@ def test_a_damaged_file_is_an_error_that_names_the_cause(saved, damage, cause):
         load_results(path)
 
 
+@pytest.mark.parametrize("edit", [lambda text: text.replace("\n", ",note\n"), str.rstrip])
+def test_an_edited_file_is_read_but_not_added_to(faces, saved, edit):
+    path, results = saved
+    path.write_text(edit(path.read_text()))
+    with pytest.raises(ValueError, match="cannot be added to"):
+        run_experiment(faces, {"PCA": PCA(5)}, trials=3, output=path)
+    assert_frame_equal(load_results(path), results)
+
+
 def test_the_code_fingerprint_sees_code_and_not_prose():
     plain = "def f(x):\n    if x:\n        raise ValueError('no')\n    return x[1:] + 1"
     told = (
