@@ -139,7 +139,7 @@ def _as_dataset(faces: Any, name: str | None) -> Dataset:
         if not isinstance(faces, tuple | list) or len(faces) != 2:
             raise TypeError("faces must be a Dataset, a pair (X, y), or a data set's name or path.")
         faces = Dataset(faces[0], faces[1], None, "data")
-    X, y = check_X_y(faces.X, faces.y)
+    X, y = check_X_y(faces.X, faces.y, dtype=np.float64)
     return Dataset(X, y, faces.image_shape, str(name or faces.name))
 
 

@@ -40,7 +40,8 @@ class Method(NamedTuple):
     grid : dict of lists, or a list of them, as for `GridSearchCV`
     validate : whether to score each grid point on a validation part of the training images too
     scoring : how a fit becomes accuracies
-        "truncate": nearest neighbour on the first k features, for each dimension k.
+        "truncate": nearest neighbour on the first k features, for each dimension k and for all
+        of them. With `n_components=None` it stops at the highest dimension.
         "refit": the same, with a new fit at `n_components=k`.
         "whole": nearest neighbour on all the features.
         "predict": the estimator's own predictions.
@@ -153,7 +154,7 @@ class _Scorer:
         if key in self.graphs:
             model.set_params(graph=lambda X, y: self.graphs[key])
         with warnings.catch_warnings():
-            if isinstance(model, OUR_ESTIMATORS):  # Their convergence is a column of the results.
+            if type(model) in OUR_ESTIMATORS:  # Their convergence is a column of the results.
                 warnings.simplefilter("ignore", ConvergenceWarning)
             model.fit(self.split.X_train, self.split.y_train)
         if key:
@@ -162,7 +163,7 @@ class _Scorer:
 
     def diagnose(self, model: Any) -> dict[str, float]:
         """What the claims need to know about a fit, beside its accuracy."""
-        if not isinstance(model, OUR_ESTIMATORS):
+        if type(model) not in OUR_ESTIMATORS:
             return {}
         lengths = model.feature_importances_
         found = {"zero_rows": np.mean(lengths < ZERO_ROW * lengths.max())}
@@ -216,7 +217,8 @@ def _last_step(model: Any) -> Any:
 
 def _graph_key(model: Any) -> tuple | None:
     """All that the model's graph depends on, beside the training set."""
-    if not isinstance(model, L1GJSRDR | RDR | FSSL | LPP):
+    # A user's subclass may build its graph from something else, so it shares none.
+    if type(model) not in (L1GJSRDR, RDR, FSSL, LPP):
         return None
     size = model.graph_penalty if model.graph == "l1" else model.n_neighbors
     return model.graph, size, model.supervised, model.normalize

@@ -50,7 +50,9 @@ def test_a_dask_cluster_gives_the_same_numbers(faces, serial):
         distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        results = run_experiment(faces, METHODS, trials=3, scheduler=cluster.scheduler_address)
+        results = run_experiment(
+            faces, METHODS, trials=3, n_jobs=1, scheduler=cluster.scheduler_address
+        )
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert sum(executed.values()) >= 3
     assert_frame_equal(results, serial, check_exact=True)

@@ -74,6 +74,16 @@ def test_each_training_set_builds_its_graph_once(faces):
     assert built == [36, 24, 36, 24]
 
 
+def test_a_users_subclass_does_not_lend_its_graph(faces):
+    class Rooted(L1GJSRDR):
+        def fit(self, X, y):
+            return super().fit(np.sqrt(X), y)
+
+    alone = run_experiment(faces, {"Ours": L1GJSRDR()}, trials=1)
+    after = run_experiment(faces, {"Rooted": Rooted(), "Ours": L1GJSRDR()}, trials=1)
+    assert after.query("method == 'Ours'")["accuracy"].tolist() == alone["accuracy"].tolist()
+
+
 def test_fits_see_training_images_only_and_the_same_ones(faces):
     seen = []
 
