@@ -37,7 +37,8 @@ def test_every_mode_and_format_gives_the_same_pixels(load_beside_plain, form):
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
 def test_16_bits_share_the_scale_of_8(load_beside_plain, suffix):
-    assert_allclose(load_beside_plain(DEEP, suffix), PIXELS)
+    image = DEEP.convert("I") if suffix == "pgm" else DEEP  # as older Pillows write 16-bit PGM
+    assert_allclose(load_beside_plain(image, suffix), PIXELS)
 
 
 def test_a_palette_is_looked_up(load_beside_plain):
