@@ -3,9 +3,9 @@
     minimise over a and e:  ½‖x − aX − e‖² / p + ‖a‖₁ + ‖e‖₁
 
 Eliminating e leaves a Huber loss, and p = 0 is the limit. In each round one matrix product gives
-every unfinished sample's gradient. A sample is finished when its duality gap proves it optimal;
-otherwise it picks a working set and takes Newton steps there. Each sample starts at a large
-penalty, its *level*, and lowers it towards p as it converges.
+every unfinished sample's gradient. A sample is finished when it meets the optimality conditions
+and its duality gap is closed; otherwise it picks a working set and takes Newton steps there. Each
+sample starts at a large penalty, its *level*, and lowers it towards p as it converges.
 """
 
 import numpy as np
@@ -17,6 +17,10 @@ from ._newton import FIRST_DAMPING, newton_steps
 # The proven bound on each objective's relative error: half of the 1e-5 that the docs promise,
 # which leaves the other half for rounding.
 GAP = 5e-6
+# How closely, as a share of the penalty, each gradient must meet its optimality condition.
+SLACK = 1e-4
+# Below this penalty the level need not reach p: it falls only until the gap closes.
+VANISHING_PENALTY = 1e-7
 # The rest change only the speed, and little: halving or doubling one moves it by about a tenth.
 FIRST_LEVEL, LEVEL_DECAY = 0.02, 0.3
 NEW_ATOMS = 16  # a working set has room for this many beyond a quarter more than the support
@@ -61,6 +65,15 @@ def _sizes(g: NDArray) -> float:
         g[j] = abs(g[j])
         largest = g[j] if g[j] > largest else largest
     return np.float64(largest)
+
+
+@kernel
+def _is_tight(a: NDArray, sizes: NDArray, least: float) -> bool:
+    """Whether every atom in use has a gradient of at least this size."""
+    loose = 0
+    for j in range(len(a)):
+        loose += (a[j] != 0) & (sizes[j] < least)
+    return loose == 0
 
 
 @kernel
@@ -167,15 +180,17 @@ def _round(
                 g[own[s]] = 0
             level, largest = levels[s], _sizes(g)
             violation, too_high = largest / level - 1, level > p
+            # Only a matrix product's gradient is exact enough to finish on.
             noise = 8 * np.finfo(g.dtype).eps / level if visit else 0.0
-            if violation < 1e-4 + noise or (
-                too_high and level < 1e-4
-            ):  # else both answers are known
-                if visit and not too_high:
-                    break
-                done[k], too_high = _is_optimal(X[s], a, r, c, largest, level, p)
-                if done[k]:
-                    done[k] = visit == 0
+            if p < VANISHING_PENALTY:
+                near = level < 1e-4 or largest == 0
+            else:
+                slack = SLACK + noise
+                near = not too_high and violation < slack and _is_tight(a, g, (1 - slack) * level)
+            if near:
+                optimal, too_high = _is_optimal(X[s], a, r, c, largest, level, p)
+                done[k] = optimal and not visit
+                if optimal or (visit and not too_high):
                     break
             # Solving a working set far better than the atoms outside it allow is wasted work.
             goal = 0.1 * min(violation, 1.0) if violation > 1e-2 else 1e-6

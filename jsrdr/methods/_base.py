@@ -91,7 +91,9 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if self.supervised:
             require_pairs(classes)
         if isinstance(self, GraphProjection):
-            self.graph_ = self._build_graph(samples, np.ravel(y) if self.supervised else None)
+            self.graph_ = self._build_graph(
+                samples, np.asarray(y).ravel() if self.supervised else None
+            )
         with blas_for(samples):
             projection = self._fit(samples, classes)
         self.components_ = np.ascontiguousarray(projection.T)

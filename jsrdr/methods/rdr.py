@@ -25,7 +25,7 @@ class RDR(GraphProjection):
         self,
         n_components: int | None = None,
         *,
-        alpha: float = 0.01,
+        alpha: float = 0.1,
         supervised: bool = True,
         graph: Graph = "knn",
         n_neighbors: int = 5,

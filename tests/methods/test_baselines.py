@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy import linalg
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+from sklearn.linear_model import MultiTaskLasso, Ridge
+
+from jsrdr import FSSL, LPP, RDR, SAIR, load_dataset
+from jsrdr.datasets import make_faces
+from jsrdr.graphs import unit_rows
+from jsrdr.methods import fssl
+
+
+def naive_rdr(X, W, d, alpha, rounds):
+    F = W
+    for _ in range(rounds):
+        A, M = X.T @ (F.sum(axis=0)[:, None] * X) + alpha * np.eye(X.shape[1]), X.T @ F.T @ X
+        Q = np.linalg.qr(linalg.eigh(M @ M.T, A)[1][:, ::-1][:, :d])[0]
+        P = np.linalg.solve(Q.T @ A @ Q, Q.T @ M)
+        F = W / (2 * (lengths := cdist(X, X @ Q @ P)))
+    return Q, (W * lengths).sum() + alpha * (P**2).sum()
+
+
+@pytest.mark.parametrize("supervised", [True, False])
+def test_rdr_matches_the_dense_generalised_eigenproblem(faces, supervised):
+    model = RDR(6, supervised=supervised, max_iter=4, tol=0).fit(*faces)
+    Q, J = naive_rdr(faces[0], model.graph_.toarray(), 6, model.alpha, 4)
+    np.testing.assert_allclose(np.abs(model.components_ @ Q), np.eye(6), atol=1e-6)
+    assert model.objective_[-1] == pytest.approx(J, rel=1e-8)
+
+
+def test_rdrs_subspace_iteration_reaches_the_dense_answer():
+    made = make_faces(10, 25, (20, 20), random_state=0)
+    model = RDR(15, max_iter=3, tol=0).fit(made.X, made.y)
+    Q, J = naive_rdr(unit_rows(made.X), model.graph_.toarray(), 15, model.alpha, 3)
+    assert linalg.subspace_angles(model.components_.T, Q).max() < 0.01
+    assert model.objective_[-1] == pytest.approx(J, rel=1e-6)
+
+
+def test_a_graph_of_low_rank_still_gives_every_component(faces):
+    model = RDR(9, graph=lambda X, y: y[:, None] == y, loss="squared").fit(*faces)
+    np.testing.assert_allclose(model.components_ @ model.components_.T, np.eye(9), atol=1e-10)
+
+
+def test_sair_meets_its_optimality_conditions(faces):
+    X, y = faces
+    model = SAIR(alpha=0.3, max_iter=2000, tol=1e-13).fit(X, y)
+    coefficients = model.components_.T @ model.label_weights_
+    residuals = X @ coefficients + model.intercept_ - (y[:, None] == np.unique(y))
+    lengths = np.linalg.norm(residuals, axis=1, keepdims=True)
+    assert model.objective_[-1] == pytest.approx(lengths.sum() + 0.3 * (coefficients**2).sum())
+    pull = residuals / np.maximum(lengths, 1e-6)
+    np.testing.assert_allclose(X.T @ pull + 0.6 * coefficients, 0, atol=1e-3)
+    np.testing.assert_allclose(pull.sum(axis=0), 0, atol=1e-3)
+
+
+def test_sair_without_reweighting_is_ridge_regression(faces):
+    X, y = faces
+    model, ridge = SAIR(loss="squared").fit(X, y), Ridge(0.01).fit(X, y[:, None] == np.unique(y))
+    np.testing.assert_allclose(model.label_weights_.T @ model.components_, ridge.coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize(("supervised", "d"), [(True, 3), (True, 8), (False, 4)])
+def test_fssl_is_the_multitask_lasso_on_the_graphs_top_eigenvectors(faces, supervised, d):
+    X, y = faces
+    model = FSSL(d, mu=20, supervised=supervised, max_iter=3000, tol=1e-12).fit(X, y)
+    W, Z = model.graph_.toarray(), model.embedding_
+    D = np.diag(W.sum(axis=0))
+    top = linalg.eigh(W, D, eigvals_only=True)[::-1][:d]
+    np.testing.assert_allclose(Z.T @ D @ Z, np.eye(d), atol=1e-9)
+    np.testing.assert_allclose(W @ Z, D @ Z * top, atol=1e-8)
+    lasso = MultiTaskLasso(1 / (40 * len(X)), fit_intercept=False, tol=1e-10, max_iter=10**6)
+    np.testing.assert_allclose(model.components_, lasso.fit(X, Z).coef_, atol=2e-3)
+
+
+def test_fssls_lanczos_and_dense_embeddings_agree(faces, monkeypatch):
+    dense = FSSL(4, supervised=False).fit(*faces)
+    monkeypatch.setattr(fssl, "MAX_DENSE", 5)
+    lanczos = FSSL(4, supervised=False).fit(*faces)
+    np.testing.assert_allclose(lanczos.components_, dense.components_, atol=1e-7)
+
+
+def test_fssl_reports_a_mu_that_leaves_nothing(faces):
+    with pytest.raises(ValueError, match="makes the projection zero"):
+        FSSL(mu=0.01).fit(*faces)
+
+
+def test_lpp_solves_its_eigenproblem_after_pca(faces):
+    X, y = faces
+    model = LPP(4, variance=0.95, supervised=False).fit(X, y)
+    pca, W = PCA(0.95, svd_solver="full").fit(X), model.graph_.toarray()
+    scores = pca.transform(X)
+    vectors = linalg.eigh(scores.T @ W @ scores, scores.T @ np.diag(W.sum(axis=0)) @ scores)[1]
+    expected = unit_rows(vectors[:, ::-1][:, :4].T @ pca.components_)
+    np.testing.assert_allclose(np.abs(model.transform(X)), np.abs((X - pca.mean_) @ expected.T))
+
+
+@pytest.mark.parametrize("model", [FSSL(3), LPP(3, variance=1.0)], ids=repr)
+def test_tied_eigenvalues_do_not_leave_the_result_to_the_sample_order(model):
+    faces = load_dataset("synthetic")
+    X, y = faces.X[::6], faces.y[::6]
+    order = np.random.default_rng(0).permutation(len(X))
+    features = model.fit_transform(X, y)
+    assert (np.diff(features.var(axis=0)) < 0).all()
+    np.testing.assert_allclose(model.fit(X[order], y[order]).transform(X), features, atol=1e-6)
