@@ -13,7 +13,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - pillow>=10.3
-  - pooch>=1.8
+  - pooch>=1.8.2
   - scikit-learn>=1.6
   - scipy>=1.15
   - seaborn-base>=0.13

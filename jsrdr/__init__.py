@@ -5,6 +5,7 @@ from importlib.metadata import version
 from .datasets import load_dataset
 from .graphs import knn_graph, l1_coefficients, l1_graph
 from .methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
+from .recognition import RobustFaceClassifier
 
 __version__ = version("jsrdr")
 
@@ -14,6 +15,7 @@ __all__ = [
     "LPP",
     "RDR",
     "SAIR",
+    "RobustFaceClassifier",
     "knn_graph",
     "l1_coefficients",
     "l1_graph",

@@ -17,7 +17,7 @@ from ._threads import serial_blas
 BLOCK = 192
 # The Gram matrix is kept up to this many atoms (64 MB), unless rows are so short that
 # multiplying them again beats fetching their product from memory.
-MAX_GRAM_ATOMS, MIN_GRAM_PIXELS = 4096, 128
+MAX_GRAM_ATOMS, MIN_GRAM_PIXELS = 4096, 80
 # Below this penalty, the Hessian has too few inliers to be inverted in float32.
 SINGLE_PRECISION_PENALTY = 3e-4
 # Real data take 5 to 30 rounds. Samples left by float32 start again in float64.

@@ -15,7 +15,7 @@ LANES = 16
 
 def kernel(function: Callable) -> Any:
     """Compile on first use. Kernels release the GIL, so plain threads run them in parallel."""
-    options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     try:
         return njit(function, cache=True, **options)
     except RuntimeError:  # neither the install nor the user's cache folder is writable

@@ -78,7 +78,8 @@ def solve_lasso(T: NDArray, g: NDArray, b: NDArray, p: float, slack: float, floo
         inverse = T.dtype.type(1 / column[pivot])
         for lane in range(0, size, LANES):
             for i in range(lane, size):
-                add_lanes(T, i * width + lane, -column[np.uintp(i)] * inverse, column, lane)
+                scale = -column[np.uintp(i)] * inverse
+                add_lanes(T, i * width + lane, scale, column, lane)  # type: ignore[call-arg]
         scale = T.dtype.type(direction * inverse)
         for i in range(pivot):
             T[pivot, i] = column[i] * scale

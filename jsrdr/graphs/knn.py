@@ -12,6 +12,8 @@ from .samples import check_samples, class_members, join_classes, narrow_indices,
 
 # Distances are computed this many at a time (32 MB), so that no N × N array is held.
 DISTANCES_AT_ONCE = 2**22
+# The mean distance is taken over this many samples at most, so that its cost stops growing as N².
+MAX_WIDTH_SAMPLES = 4096
 
 
 def _squared_distances(X: NDArray) -> Iterator[tuple[slice, NDArray]]:
@@ -23,6 +25,13 @@ def _squared_distances(X: NDArray) -> Iterator[tuple[slice, NDArray]]:
         block += squares[rows, None]
         np.fill_diagonal(block[:, rows], 0)
         yield rows, np.maximum(block, 0, out=block)
+
+
+def _mean_distance(X: NDArray) -> float:
+    if len(X) > MAX_WIDTH_SAMPLES:
+        X = X[np.random.default_rng(0).choice(len(X), MAX_WIDTH_SAMPLES, replace=False)]
+    total = sum(np.sqrt(block, out=block).sum() for _, block in _squared_distances(X))
+    return total / (len(X) * (len(X) - 1))
 
 
 def _nearest(X: NDArray, k: int, width: float) -> sparse.csr_array:
@@ -39,8 +48,8 @@ def _nearest(X: NDArray, k: int, width: float) -> sparse.csr_array:
 def knn_graph(X: ArrayLike, y: ArrayLike | None = None, n_neighbors: int = 5) -> sparse.csr_array:
     """Join two samples where either is among the other's nearest.
 
-    An edge weighs ``exp(−distance² / 2t²)``, t being the mean distance between samples. X is used
-    as given; the estimators pass it with unit-length rows.
+    An edge weighs ``exp(−distance² / 2t²)``, t being the mean distance between samples (between
+    4,096 of them, if there are more). X is used as given; the estimators pass it with unit-length rows.
 
     Parameters
     ----------
@@ -62,13 +71,12 @@ def knn_graph(X: ArrayLike, y: ArrayLike | None = None, n_neighbors: int = 5) ->
     if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
         raise ValueError(f"n_neighbors must be an integer, 1 or more, got {n_neighbors!r}.")
     points = check_samples(X).astype(np.float64, order="C")
-    groups = class_members(y, n := len(points))
+    groups = class_members(y, len(points))
     require_pairs(groups)
     # The weights ignore scale and shift, and removing both keeps the squares accurate.
     points /= max(points.max(), -points.min()) or 1.0
     points -= points.mean(axis=0)
-    total = sum(np.sqrt(block, out=block).sum() for _, block in _squared_distances(points))
-    width = total / (n * (n - 1)) or 1.0
+    width = _mean_distance(points) or 1.0
     directed = join_classes([_nearest(points[g], n_neighbors, width) for g in groups], groups)
     directed.sort_indices()
     return narrow_indices(directed.maximum(directed.T))

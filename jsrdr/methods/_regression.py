@@ -76,7 +76,7 @@ class Fit:
     U: NDArray  # YPᵀ
     loss: float
     weights: Weights  # reweighted at this Q and P
-    centre: NDArray | None = None  # the sample weights by which X and Y were centred, if they were
+    intercept: NDArray | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -166,14 +166,15 @@ class Regression:
         An ``intercept`` is for a diagonal W: centring by the weighted means removes it.
         """
         problem, weights, V = self, Weights(self.W), None
-        share = None
+        x_mean, y_mean = np.zeros(self.X.shape[1]), np.zeros(self.Y.shape[1])
         while True:
             if intercept:
                 share = weights.D / weights.D.sum()
-                problem = replace(self, X=self.X - share @ self.X, Y=self.Y - share @ self.Y)
+                x_mean, y_mean = share @ self.X, share @ self.Y
+                problem = replace(self, X=self.X - x_mean, Y=self.Y - y_mean)
             Q, V = problem.closed_form(weights, alpha, d, V)
             fit = problem.reconstruction_step(Q, weights, alpha)
-            yield replace(fit, centre=share)
+            yield replace(fit, intercept=y_mean - x_mean @ Q @ fit.P)
             weights = fit.weights
 
 

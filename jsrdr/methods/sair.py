@@ -68,5 +68,5 @@ class SAIR(Projection):
         )
         signs = column_signs(fit.Q)
         self.label_weights_ = signs[:, None] * fit.P
-        self.intercept_ = fit.centre @ Y - fit.centre @ X @ fit.Q @ fit.P
+        self.intercept_ = fit.intercept
         return fit.Q * signs
