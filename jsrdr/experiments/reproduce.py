@@ -18,7 +18,9 @@ from jsrdr.experiments.summary import summarise
 QUICK_TRIALS = 2
 # Short of the full 20 trials, the paper's solver tries these two of its six λ, to save minutes.
 QUICK_LAMS = [0.01, 0.1]
-SECTION_NOTEBOOKS = ("02_regularisation", "03_dimension", "04_training_size", "05_verdicts")
+# In such a run this is also all that ORL gets, unless it is asked for or is the only set.
+TABLE_NOTEBOOK = "04_training_size"
+SECTION_NOTEBOOKS = ("02_regularisation", "03_dimension", TABLE_NOTEBOOK, "05_verdicts")
 GENERATED = "These results are on GENERATED faces. They say nothing about the paper's databases."
 
 
@@ -44,7 +46,7 @@ def reproduce(
     size: tuple[int, int] | None = None,
     **options: Any,
 ) -> None:
-    """Run notebook 01 on the first set and each section on every set, writing only to `output`."""
+    """Run notebook 01 on the first set and the sections on each, writing only to `output`."""
     if trials < QUICK_TRIALS:
         raise ValueError(f"The verdicts need {QUICK_TRIALS} trials or more, not {trials}.")
     datasets = find_datasets(names, size)
@@ -59,7 +61,8 @@ def reproduce(
         first = name == next(iter(folders))
         if first and size is None and datasets[name].image_shape:
             _execute("01_method", folder, {"dataset": name})
-        for notebook in SECTION_NOTEBOOKS:
+        in_full = first or names or trials >= TRIALS
+        for notebook in SECTION_NOTEBOOKS if in_full else [TABLE_NOTEBOOK]:
             _execute(notebook, folder, {"dataset": name, **options})
     for name, folder in folders.items():
         print(f"\n{headline(load_results(folder / 'results'))}")
@@ -86,7 +89,7 @@ def headline(results: pd.DataFrame) -> str:
     trials = ", ".join(f"{when}: {rows['trial'].nunique()} trials" for when, rows in runs.items())
     lines = [
         f"{p.describe(block=p.block)}. Best mean accuracy in percent ({trials}).",
-        pd.DataFrame(columns).rename_axis(None).round(1).to_string(),
+        pd.concat(columns, axis=1, sort=False).rename_axis(None).round(1).to_string(),
     ]
     if "recorded" in runs:
         both = results.merge(old, on=[*SETTING, "trial", "method", "params", "dimension"])
