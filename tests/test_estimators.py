@@ -96,7 +96,7 @@ def test_degenerate_samples_leave_separable_classes_separable(model, n, m, graph
     train[2] = 0  # an all-black image
     train[3], known[3] = rng.random(m), 9  # a class of one
     if hasattr(model, "graph"):
-        model.set_params(graph=graph, n_components=3)
+        model.set_params(graph=graph, n_components=3 if isinstance(model, FSSL) else None)
     pipeline = make_pipeline(model, KNeighborsClassifier(1)).fit(train, known)
     assert pipeline.score(samples[n:], labels[n:]) >= 0.95
 
@@ -153,4 +153,6 @@ def test_a_parameter_out_of_range_is_named(estimator, message):
 
 def test_verbose_shows_progress(capsys):
     L1GJSRDR(max_iter=3, tol=0, verbose=True).fit(X, y)
-    assert "3/3" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "L1 graph: 100%" in shown
+    assert "3/3" in shown

@@ -68,6 +68,10 @@ def split_per_class(
             f"per_class={per_class} leaves no test image of class {labels[sizes.argmin()]}, "
             f"which has {sizes.min()}. Use per_class={sizes.min() - 1} or less."
         )
+    if isinstance(random_state, Integral):
+        # A stream of its own: users give `occlude` the same seed, and sharing its draws would put
+        # the training images' blocks all on one side.
+        random_state = np.random.default_rng(random_state).spawn(1)[0]
     chosen = _places_in_class(codes, random_state) < per_class
     return np.flatnonzero(chosen), np.flatnonzero(~chosen)
 
@@ -90,7 +94,8 @@ def check_split(split: tuple[ArrayLike, ArrayLike], n: int) -> tuple[np.ndarray,
 def trial_split(faces: Dataset, setting: Setting, trial: int) -> Split:
     """The occluded training and test images that every method sees in one trial."""
     seeds = trial_seeds(setting.seed, trial)
-    train, test = setting.split or split_per_class(faces.y, setting.per_class, seeds.split)
+    random = np.random.default_rng(seeds.split)
+    train, test = setting.split or split_per_class(faces.y, setting.per_class, random)
     seen = faces.X
     if setting.block:
         kind, shape = setting.occlusion, faces.image_shape

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from tqdm import tqdm
 
 from ._rounds import Dictionary, solve_block
 from ._spams import spams_codes
@@ -27,8 +28,9 @@ SINGLE_ROUNDS, DOUBLE_ROUNDS = 60, 2000
 class Coder(AbstractContextManager):
     """Codes unit-length rows. Leaving its ``with`` block, by Ctrl-C too, stops all its threads."""
 
-    def __init__(self, penalty: float, solver: str, threads: int) -> None:
+    def __init__(self, penalty: float, solver: str, threads: int, verbose: bool) -> None:
         self.penalty, self.solver, self.threads = penalty, solver, threads
+        self.verbose = verbose
         self._stop = np.zeros(1, bool)
         self._pool = ThreadPoolExecutor(threads)
         self._blas = serial_blas()
@@ -51,7 +53,7 @@ class Coder(AbstractContextManager):
             members = X if len(rows) == len(X) else X[rows]
             return self.code(members, members, np.arange(len(rows)), parallel=not many)
 
-        return self._map(code, groups, many)
+        return self._map(code, groups, many, report=True)
 
     def code(
         self, atoms: NDArray, X: NDArray, own: NDArray | None = None, parallel: bool = True
@@ -62,7 +64,7 @@ class Coder(AbstractContextManager):
             # SPAMS goes wrong on duplicates without saying so: one round checks its answers.
             start = spams_codes(atoms, X, own, p, self.threads)
         single = start is None and p >= SINGLE_PRECISION_PENALTY
-        rounds = SINGLE_ROUNDS if single else DOUBLE_ROUNDS if start is None else 1
+        rounds = 1 if start is not None else SINGLE_ROUNDS if single else DOUBLE_ROUNDS
         fast = atoms.astype(np.float32 if single else np.float64, copy=False)
         dictionary = self._dictionary(fast, len(X), parallel)
         places = np.full(len(X), -1) if own is None else own
@@ -84,7 +86,7 @@ class Coder(AbstractContextManager):
                 )
             return _compress(codes)
 
-        parts = self._map(solve, self._blocks(len(X), parallel), parallel)
+        parts = self._map(solve, self._blocks(len(X), parallel), parallel, report=True)
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
     def _dictionary(self, atoms: NDArray, n_targets: int, parallel: bool) -> Dictionary:
@@ -109,8 +111,11 @@ class Coder(AbstractContextManager):
         count = min(n, -(-n // (BLOCK * threads)) * threads)
         return [slice(n * k // count, n * (k + 1) // count) for k in range(count)]
 
-    def _map(self, function: Callable, items: list, parallel: bool) -> list:
-        return list((self._pool.map if parallel else map)(function, items))
+    def _map(self, function: Callable, items: list, parallel: bool, report: bool = False) -> list:
+        if not parallel:
+            return list(map(function, items))
+        results = self._pool.map(function, items)
+        return list(tqdm(results, "L1 graph", len(items)) if report and self.verbose else results)
 
 
 def _compress(codes: NDArray) -> sparse.csr_array:

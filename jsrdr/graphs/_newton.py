@@ -15,6 +15,8 @@ from ._tableau import solve_lasso
 
 # Steps on one working set before the other atoms are looked at again.
 MAX_STEPS = 6
+# The goal that asks for a single step.
+ONE_STEP = 2.0
 # The curvature credited to clipped pixels, which may turn inlier during a step. It starts here,
 # fades after each full step and grows after a short one, as in Levenberg-Marquardt.
 FIRST_DAMPING, DAMPING_DECAY = 0.02, 0.3
@@ -175,7 +177,7 @@ def newton_steps(
             damping *= DAMPING_DECAY
         else:
             damping = min(1.0, max(damping, level) / max(t, 0.1))
-        if goal > 1:
+        if goal == ONE_STEP:
             break
 
     for j in range(size):

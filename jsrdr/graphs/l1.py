@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ._coder import Coder
 
 
-def _coder(penalty: float, solver: str, n_jobs: int | None) -> "Coder":
+def _coder(penalty: float, solver: str, n_jobs: int | None, verbose: bool = False) -> "Coder":
     if not isinstance(penalty, Real) or not 0 <= float(penalty) < np.inf:
         raise ValueError(f"penalty must be a finite number, 0 or more, got {penalty!r}.")
     if solver not in ("auto", "spams"):
@@ -29,7 +29,7 @@ def _coder(penalty: float, solver: str, n_jobs: int | None) -> "Coder":
     from ._coder import Coder  # importing Numba is left until it is needed
 
     # From 1 up, every code of a unit-length row is zero.
-    return Coder(min(float(penalty), 2.0), solver, thread_count(n_jobs))
+    return Coder(min(float(penalty), 2.0), solver, thread_count(n_jobs), verbose)
 
 
 def l1_coefficients(
@@ -38,12 +38,13 @@ def l1_coefficients(
     penalty: float = 0.01,
     solver: str = "auto",
     n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> sparse.csr_array:
     """Code each sample by the others.
 
     With X's rows scaled to unit length, row i of the result is the a that minimises
     ``½‖xᵢ − aX − e‖² + penalty · (‖a‖₁ + ‖e‖₁)`` with ``aᵢ = 0``. A duality gap proves each
-    objective within 1e-5 (relative) of the optimum; if it cannot, RuntimeError is raised.
+    objective within 1e-5 (relative) of the optimum, or else RuntimeError is raised.
 
     Parameters
     ----------
@@ -57,6 +58,8 @@ def l1_coefficients(
         proof, as happens with duplicate samples, is solved again by ours.
     n_jobs : int, optional
         Threads. By default as many as BLAS may use: all cores, or a joblib worker's share.
+    verbose : bool
+        Show a progress bar.
 
     Returns
     -------
@@ -68,7 +71,7 @@ def l1_coefficients(
     >>> l1_coefficients(X, penalty=0).toarray()[2].round(3).tolist()
     [0.707, 0.707, 0.0]
     """
-    coder = _coder(penalty, solver, n_jobs)
+    coder = _coder(penalty, solver, n_jobs, verbose)
     rows = unit_rows(check_samples(X))
     groups = class_members(y, len(rows))
     require_pairs(groups)
@@ -82,9 +85,10 @@ def l1_graph(
     penalty: float = 0.01,
     solver: str = "auto",
     n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> sparse.csr_array:
     """The symmetric weights ``(|C| + |C|ᵀ) / 2``, with C from :func:`l1_coefficients`."""
-    sizes = abs(l1_coefficients(X, y, penalty, solver, n_jobs))
+    sizes = abs(l1_coefficients(X, y, penalty, solver, n_jobs, verbose))
     return (sizes + sizes.T) / 2
 
 

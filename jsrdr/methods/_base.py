@@ -162,7 +162,7 @@ class GraphProjection(Projection):
 
     def _build_graph(self, X: NDArray, y: NDArray | None) -> sparse.csr_array:
         if self.graph == "l1":
-            W = l1_graph(X, y, self.graph_penalty)
+            W = l1_graph(X, y, self.graph_penalty, verbose=self.verbose)
         elif self.graph == "knn":
             W = knn_graph(X, y, self.n_neighbors)
         elif callable(self.graph):

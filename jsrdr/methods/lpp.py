@@ -45,6 +45,7 @@ class LPP(GraphProjection):
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
         normalize: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.variance = variance
@@ -53,6 +54,7 @@ class LPP(GraphProjection):
         self.n_neighbors = n_neighbors
         self.graph_penalty = graph_penalty
         self.normalize = normalize
+        self.verbose = verbose
 
     def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
         X, W = self._undirected(X)
