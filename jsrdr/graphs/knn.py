@@ -49,7 +49,8 @@ def knn_graph(X: ArrayLike, y: ArrayLike | None = None, n_neighbors: int = 5) ->
     """Join two samples where either is among the other's nearest.
 
     An edge weighs ``exp(−distance² / 2t²)``, t being the mean distance between samples (between
-    4,096 of them, if there are more). X is used as given; the estimators pass it with unit-length rows.
+    4,096 of them, if there are more). X is used as given; the estimators pass it with
+    unit-length rows.
 
     Parameters
     ----------
