@@ -134,10 +134,13 @@ def pixel_accuracies(results: pd.DataFrame, dataset: str, setting: Setting) -> p
     return 100 * rows.pivot(index=["kept", "trial"], columns="way", values="accuracy")
 
 
-def pixel_table(results: pd.DataFrame, dataset: str, setting: Setting) -> pd.DataFrame:
+def pixel_table(
+    results: pd.DataFrame, dataset: str, setting: Setting, digits: int = 1
+) -> pd.DataFrame:
     """The numbers of `pixel_figure`."""
     means = pixel_accuracies(results, dataset, setting).groupby("kept").mean()
-    rows = means.map("{:.1f}".format).reset_index(names="Pixels kept").to_dict("records")
+    cells = means.map(lambda mean: f"{mean:.{digits}f}")
+    rows = cells.reset_index(names="Pixels kept").to_dict("records")
     about = f"{_describe(dataset, setting)}. Mean accuracy in percent"
     return _table(rows, f"{about} of shrinkage LDA on the pixels that each method keeps.")
 
