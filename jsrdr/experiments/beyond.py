@@ -31,6 +31,7 @@ from jsrdr.recognition.classifier import Ingredients
 from jsrdr.recognition.images import TONES, Shape
 
 OURS, LDA, SVM, SRC = "RobustFaceClassifier", "Shrinkage LDA", "Linear SVM", "SRC"
+RANDOM = "Random pixels"
 # Inside a folder of results, apart from the paper's files for the same settings.
 FOLDER = "beyond"
 # On Yale B a trial of the SVM and SRC costs several times all the rest, and they trail far behind.
@@ -144,7 +145,7 @@ def selectors(counts: Iterable[int]) -> dict[str, Method]:
             DESCENT: SelectFromModel(L1GJSRDR(n_features_to_select=k), **top),
             "FSSL": SelectFromModel(FSSL(), **top),
             "ANOVA F-score": SelectKBest(k=k),
-            "Random pixels": SelectFromModel(RandomImportances(), **top),
+            RANDOM: SelectFromModel(RandomImportances(), **top),
         }
         for name, keep in ways.items():
             steps = [("unit", Normalizer()), ("keep", keep), ("lda", ShrinkageLDA(0.01))]

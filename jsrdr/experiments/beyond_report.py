@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from jsrdr.datasets import OCCLUSIONS
 from jsrdr.experiments import beyond
-from jsrdr.experiments.beyond import LDA, OURS, SRC, SVM
+from jsrdr.experiments.beyond import LDA, OURS, RANDOM, SRC, SVM
 from jsrdr.experiments.protocol import protocol_for
 from jsrdr.experiments.publish import save
 from jsrdr.experiments.results import SETTING, load_results
@@ -120,7 +120,7 @@ def occlusion_figure(
     panels[0, 0].set_ylim(bottom=0)
     figure.supxlabel("Pixels covered", fontsize="medium")
     figure.supylabel("Error (%), mean ± standard deviation", fontsize="medium")
-    panels[0, 0].legend(frameon=False, loc="upper left")
+    panels[1, 0].legend(frameon=False, loc="upper left")
     title = f"{protocol_for(dataset).describe(per_class)} ({results['trial'].nunique()} trials)"
     figure.suptitle(plain_label(title))
     return figure
@@ -194,7 +194,7 @@ def _describe(dataset: str, s: Setting) -> str:
 
 def _curve(axes: Axes, groups: pd.api.typing.SeriesGroupBy, name: str) -> None:
     mean, spread, style = groups.mean(), groups.std(), method_style(name)
-    line = "--" if name == LDA else "-"
+    line = "--" if name in (LDA, RANDOM) else "-"
     axes.plot(mean, line, label=name, color=style["color"], marker=style["marker"])
     axes.fill_between(
         mean.index, mean - spread, mean + spread, color=style["color"], alpha=0.15, lw=0
