@@ -10,7 +10,7 @@ from jsrdr.experiments import evidence
 from jsrdr.experiments.grids import DESCENT, READINGS, SOLVERS, label
 from jsrdr.experiments.protocol import Protocol
 from jsrdr.experiments.style import method_style, plain_label
-from jsrdr.experiments.summary import best_rows, validated_rows
+from jsrdr.experiments.summary import best_rows
 
 PANELS = {
     "supervised": "Graphs within classes (supervised)",
@@ -50,13 +50,12 @@ def dimension_figure(results: pd.DataFrame, p: Protocol) -> Figure:
     return curve_figure(curves, "dimension", "Dimension (features kept)", title)
 
 
-def size_figure(results: pd.DataFrame, p: Protocol, validated: bool = False) -> Figure:
+def size_figure(results: pd.DataFrame, p: Protocol) -> Figure:
     """The paper's tables as a figure: accuracy against training images a person."""
     rows = pd.concat([evidence.select(results, size, p.block) for size in p.sizes])
-    chosen = validated_rows(rows) if validated else best_rows(rows)
+    chosen = best_rows(rows)
     curves = {name: chosen[chosen["method"] == name] for name in evidence.main_methods(rows)}
-    how = "parameters picked on training images" if validated else "best mean over each grid"
-    title = f"{p.describe(block=p.block)}, {how}"
+    title = f"{p.describe(block=p.block)}, best mean over each grid"
     return curve_figure(curves, "per_class", "Training images a person", title)
 
 
@@ -89,6 +88,8 @@ def curve_figure(curves: Mapping[str, pd.DataFrame], x: str, x_label: str, title
         axes.set_title(heading, fontsize="medium")
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("Accuracy (%), mean ± standard deviation")
+    if any(drawn.get_linestyle() == ":" for drawn in panels[1].lines):
+        panels[0].plot([], ":", color="grey", label="No graph: as on the left")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.suptitle(plain_label(f"{title} ({points['trial'].nunique()} trials)"))
     return figure
