@@ -55,3 +55,8 @@ def test_the_reference_lists_every_public_name_and_argument(package):
             parameters = inspect.signature(getattr(module, name)).parameters.values()
             bare = inspect.Signature([item.replace(annotation=item.empty) for item in parameters])
             assert listed == str(bare).replace("'", '"'), f"docs/api.md is out of date for {name}"
+
+
+def test_the_readme_shows_the_recorded_verdicts():
+    verdicts = (ROOT / "figures/yaleb_verdicts.md").read_text("utf-8")
+    assert verdicts.strip() in (ROOT / "README.md").read_text("utf-8")
