@@ -12,13 +12,14 @@ from matplotlib.figure import Figure
 from jsrdr.datasets import OCCLUSIONS
 from jsrdr.experiments import beyond
 from jsrdr.experiments.beyond import LDA, OURS, RANDOM, SRC, SVM
+from jsrdr.experiments.markup import captioned
+from jsrdr.experiments.plots import draw_curve
 from jsrdr.experiments.protocol import protocol_for
 from jsrdr.experiments.publish import save
 from jsrdr.experiments.results import SETTING, load_results
 from jsrdr.experiments.splits import Setting
-from jsrdr.experiments.style import method_style, plain_label
+from jsrdr.experiments.style import plain_label
 from jsrdr.experiments.summary import CONFIDENCE, best_rows, compare
-from jsrdr.experiments.tables import _table
 
 Settings = Mapping[str, Iterable[Setting]]
 RESAMPLES = 2000
@@ -70,7 +71,7 @@ def target_table(results: pd.DataFrame) -> pd.DataFrame:
             row[f"Over {peer}"] = f"{ratio:.2f}"
         rows.append(row)
     caption = "Our error over each peer's on the same splits, as a geometric mean over the settings"
-    return _table(rows, f"{caption}, with a 95% bootstrap interval. {TUNED}")
+    return captioned(rows, f"{caption}, with a 95% bootstrap interval. {TUNED}")
 
 
 def error_table(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -84,7 +85,7 @@ def error_table(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
                 row[name] += f" ({table[name].count()} trials)"
         rows.append(row)
     spread = f"mean ± standard deviation of {results['trial'].nunique()} trials"
-    return _table(rows, f"Error in percent, {spread}. {TUNED}")
+    return captioned(rows, f"Error in percent, {spread}. {TUNED}")
 
 
 def ablation_table(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -98,7 +99,7 @@ def ablation_table(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
             row[title] = f"{100 * (1 - found[found['method'] == name]['accuracy'].mean()):.2f}"
         row["Mean rise"] = "" if name == OURS else str(compare(pooled[OURS], pooled[name]))
         rows.append(row)
-    return _table(
+    return captioned(
         rows,
         f"Error in percent, mean of {results['trial'].nunique()} trials. The rise is paired, in "
         "points, with a 95% interval.",
@@ -142,7 +143,7 @@ def pixel_table(
     cells = means.map(lambda mean: f"{mean:.{digits}f}")
     rows = cells.reset_index(names="Pixels kept").to_dict("records")
     about = f"{_describe(dataset, setting)}. Mean accuracy in percent"
-    return _table(rows, f"{about} of shrinkage LDA on the pixels that each method keeps.")
+    return captioned(rows, f"{about} of shrinkage LDA on the pixels that each method keeps.")
 
 
 def pixel_figure(results: pd.DataFrame, dataset: str, setting: Setting) -> Figure:
@@ -193,10 +194,6 @@ def _describe(dataset: str, s: Setting) -> str:
 
 
 def _curve(axes: Axes, groups: pd.api.typing.SeriesGroupBy, name: str) -> None:
-    mean, spread, style = groups.mean(), groups.std(), method_style(name)
     line = "--" if name in (LDA, RANDOM) else "-"
-    axes.plot(mean, line, label=name, color=style["color"], marker=style["marker"])
-    axes.fill_between(
-        mean.index, mean - spread, mean + spread, color=style["color"], alpha=0.15, lw=0
-    )
+    draw_curve(axes, groups.agg(["mean", "std"]), name, line, label=name)
     axes.grid(alpha=0.3)

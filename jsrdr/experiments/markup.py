@@ -1,6 +1,7 @@
 """Write a table as Markdown or LaTeX. Whatever its cells hold stays text."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -20,6 +21,13 @@ LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "α": r"$\alpha$",
     "λ": r"$\lambda$",
 }
+
+
+def captioned(rows: Iterable[dict[str, str]], caption: str) -> pd.DataFrame:
+    """A table of text, with the caption that both writers put beside it."""
+    table = pd.DataFrame(list(rows)).fillna("")
+    table.attrs["caption"] = caption
+    return table
 
 
 def markdown_text(text: str) -> str:

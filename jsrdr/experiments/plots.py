@@ -1,9 +1,11 @@
 """The figures. Each has a panel for each reading of the graph, and bands of ± one deviation."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jsrdr.experiments import evidence
@@ -66,6 +68,15 @@ def block_figure(results: pd.DataFrame, p: Protocol) -> Figure:
     return curve_figure(curves, "block", "Side of the black block (pixels)", title)
 
 
+def draw_curve(axes: Axes, curve: pd.DataFrame, method: str, line: str, **options: Any) -> None:
+    """The column `mean` in the method's colour and marker, inside a band of ± `std`."""
+    mean, spread, style = curve["mean"], curve["std"], method_style(method)
+    axes.plot(mean, line, color=style["color"], marker=style["marker"], **options)
+    axes.fill_between(
+        curve.index, mean - spread, mean + spread, color=style["color"], alpha=0.15, linewidth=0
+    )
+
+
 def curve_figure(curves: Mapping[str, pd.DataFrame], x: str, x_label: str, title: str) -> Figure:
     """Mean accuracy of each method's rows against the column `x`."""
     figure, panels = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
@@ -74,14 +85,11 @@ def curve_figure(curves: Mapping[str, pd.DataFrame], x: str, x_label: str, title
         for name in evidence.under_reading(list(curves), reading):
             curve = 100 * curves[name].groupby(x)["accuracy"].agg(["mean", "std"])
             plain = name.removesuffix(READINGS["unsupervised"])
-            style = method_style(plain)
             # In the right panel a method with no graph only repeats the left, for comparison.
             line = ":" if reading == "unsupervised" and name == plain else "-"
             text = plain_label(plain + " (ours)" * (plain == DESCENT))
             depth = 3 if plain in SOLVERS else 2
-            axes.plot(curve["mean"], line, label=text, markersize=5, zorder=depth, **style)
-            low, high = curve["mean"] - curve["std"], curve["mean"] + curve["std"]
-            axes.fill_between(curve.index, low, high, color=style["color"], alpha=0.15, linewidth=0)
+            draw_curve(axes, curve, plain, line, label=text, markersize=5, zorder=depth)
         if x != "dimension":
             axes.set_xticks(sorted(points[x].unique()))
         axes.set_xlabel(x_label)

@@ -8,6 +8,7 @@ import pandas as pd
 from jsrdr.experiments import evidence
 from jsrdr.experiments.claims import CLAIMS, judge
 from jsrdr.experiments.grids import DESCENT, PAPER, READINGS, SOLVERS, VARIANTS, label
+from jsrdr.experiments.markup import captioned
 from jsrdr.experiments.protocol import HEAVY_BLOCK, Protocol
 from jsrdr.experiments.results import SETTING
 from jsrdr.experiments.summary import best_rows, compare, summarise
@@ -29,7 +30,7 @@ def accuracy_table(results: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
         cells[f"{head}: validated"] = _spread(row["validated"], row["validated_sd"], digits)
         if row["trials"] < summary["trials"].max():
             cells[f"{head}: best"] += f", {row['trials']} trials"
-    return _table(
+    return captioned(
         rows.values(),
         f"Accuracy in percent, mean ± standard deviation of {summary['trials'].max()} trials. "
         "Best: the paper's figure, the best mean over the grid, with its dimension. Validated: "
@@ -75,7 +76,7 @@ def graph_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataF
             l1, knn = evidence.graph_pair(results, p, name, reading)
             rows.append(_versus(label(name, "", reading), digits, {"L1": l1, "kNN": knn}))
     about = p.describe(p.ablation_size, p.block)
-    return _table(rows, f"{about}. Best mean accuracy in percent on each graph. {DIFFERENCES}")
+    return captioned(rows, f"{about}. Best mean accuracy in percent on each graph. {DIFFERENCES}")
 
 
 def overlap_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
@@ -95,7 +96,7 @@ def overlap_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
                 "kNN weight within a person": f"{knn['own_class'].mean():.0%}",
             }
         )
-    return _table(rows, f"{p.describe(p.ablation_size, p.block)}. The kNN graph has k = 5.")
+    return captioned(rows, f"{p.describe(p.ablation_size, p.block)}. The kNN graph has k = 5.")
 
 
 def loss_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
@@ -106,7 +107,7 @@ def loss_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFr
         for name, usual, changed in evidence.against_fixed(setting, "squared loss")
     ]
     about = p.describe(p.ablation_size, HEAVY_BLOCK)
-    return _table(rows, f"{about}. Accuracy in percent under each loss. {DIFFERENCES}")
+    return captioned(rows, f"{about}. Accuracy in percent under each loss. {DIFFERENCES}")
 
 
 def refit_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
@@ -122,7 +123,7 @@ def refit_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
             gain = compare(*(side[side["dimension"] == k] for side in (refitted, truncated)))
             rows[-1][f"d = {k}"] = str(gain)
     about = p.describe(p.ablation_size, p.block)
-    return _table(rows, f"{about}. Accuracy refitted less accuracy truncated. {DIFFERENCES}")
+    return captioned(rows, f"{about}. Accuracy refitted less accuracy truncated. {DIFFERENCES}")
 
 
 def convergence_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
@@ -145,7 +146,7 @@ def convergence_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
                     "Zero rows of Q": f"{fits['zero_rows'].mean():.0%}",
                 }
             )
-    return _table(
+    return captioned(
         rows,
         f"{p.describe(p.figure_size, p.block)}. Means over trials and α. The descent solver ran at "
         f"α = 1 and {p.ablation_size} images a person.",
@@ -156,7 +157,7 @@ def rule_table() -> pd.DataFrame:
     """Each claim and the rule that decides it."""
     rules = enumerate(CLAIMS.items(), 1)
     rows = ({"Claim": f"{k}. {claim}", "Rule": str(rule.__doc__)} for k, (claim, rule) in rules)
-    return _table(rows, "“It” is L1G-JSRDR.")
+    return captioned(rows, "“It” is L1G-JSRDR.")
 
 
 def verdict_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
@@ -166,7 +167,7 @@ def verdict_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
         cells = rows.setdefault(row["number"], {"Claim": f"{row['number']}. {row['claim']}"})
         cells[_case(row)] = row["verdict"]
     untested = "" if p.title == "AR" else " AR, the paper's other database, was not tested here."
-    return _table(rows.values(), f"{p.title}, {results['trial'].nunique()} trials.{untested}")
+    return captioned(rows.values(), f"{p.title}, {results['trial'].nunique()} trials.{untested}")
 
 
 def evidence_table(results: pd.DataFrame, p: Protocol, solver: str = PAPER) -> pd.DataFrame:
@@ -177,17 +178,11 @@ def evidence_table(results: pd.DataFrame, p: Protocol, solver: str = PAPER) -> p
         columns["Claim"] = part["number"].astype(str).tolist()
         columns[_case(part.iloc[0])] = (part["check"] + ": " + part["evidence"] + marks).tolist()
     caption = f"{p.title}. Each check, and whether it passed. {DIFFERENCES}"
-    return _table(pd.DataFrame(columns).to_dict("records"), caption)
+    return captioned(pd.DataFrame(columns).to_dict("records"), caption)
 
 
 def _case(row: Any) -> str:
     return f"{'Paper’s' if row['solver'] == PAPER else 'Our'} solver, {row['reading']}"
-
-
-def _table(rows: Iterable[dict[str, str]], caption: str) -> pd.DataFrame:
-    table = pd.DataFrame(list(rows)).fillna("")
-    table.attrs["caption"] = caption
-    return table
 
 
 def _spread(mean: float, sd: float, digits: int) -> str:
@@ -209,6 +204,6 @@ def _curve_table(
         means = 100 * curve.groupby(column)["accuracy"].mean()
         cells = {head.format(x): f"{means[x]:.{digits}f}" if x in means else "" for x in values}
         rows.append({"Method": name} | cells)
-    return _table(
+    return captioned(
         rows, f"{about}. Accuracy in percent, mean of {points['trial'].nunique()} trials."
     )
