@@ -6,7 +6,9 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
+  - filelock>=3.13
   - h5py>=3.10
+  - jinja2>=3.1.2
   - joblib>=1.4
   - matplotlib-base>=3.8
   - numba>=0.61
@@ -16,7 +18,7 @@ dependencies:
   - pooch>=1.8.2
   - scikit-learn>=1.6
   - scipy>=1.15
-  - seaborn-base>=0.13
+  - seaborn-base>=0.13.2
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - dask-core>=2024.8

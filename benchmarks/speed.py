@@ -27,8 +27,8 @@ from sklearn.pipeline import make_pipeline
 import jsrdr
 from jsrdr.experiments.timing import best_time, time_graph
 from jsrdr.graphs import unit_rows
-from jsrdr.graphs._spams import spams_codes
-from jsrdr.graphs._threads import serial_blas, thread_count
+from jsrdr.graphs.lasso.spams import spams_codes
+from jsrdr.numerics.threads import serial_blas, thread_count
 
 
 def seconds(call, repeats=7):

@@ -2,10 +2,10 @@
 
 from importlib.metadata import version
 
-from .datasets import load_dataset
-from .graphs import knn_graph, l1_coefficients, l1_graph
-from .methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
-from .recognition import RobustFaceClassifier
+from jsrdr.datasets import load_dataset
+from jsrdr.graphs import knn_graph, l1_coefficients, l1_graph
+from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
+from jsrdr.recognition import RobustFaceClassifier
 
 __version__ = version("jsrdr")
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from jsrdr.graphs import l1_coefficients, unit_rows
-from jsrdr.graphs._spams import spams_codes
-from jsrdr.graphs._threads import serial_blas, thread_count
+from jsrdr.graphs.lasso.spams import spams_codes
+from jsrdr.numerics.threads import serial_blas, thread_count
 
 # How far above the best known objective a sample's may be, for either solver.
 ACCURACY = 1e-5

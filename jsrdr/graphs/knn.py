@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from .samples import check_samples, class_members, join_classes, narrow_indices, require_pairs
+from jsrdr.graphs.samples import (
+    check_samples,
+    class_members,
+    join_classes,
+    narrow_indices,
+    require_pairs,
+)
 
 # Distances are computed this many at a time (32 MB), so that no N × N array is held.
 DISTANCES_AT_ONCE = 2**22

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ._threads import thread_count
-from .samples import (
+from jsrdr.graphs.samples import (
     check_samples,
     class_members,
     join_classes,
@@ -16,9 +15,10 @@ from .samples import (
     require_pairs,
     unit_rows,
 )
+from jsrdr.numerics.threads import thread_count
 
 if TYPE_CHECKING:
-    from ._coder import Coder
+    from jsrdr.graphs.lasso.coder import Coder
 
 
 def _coder(penalty: float, solver: str, n_jobs: int | None, verbose: bool = False) -> "Coder":
@@ -26,7 +26,7 @@ def _coder(penalty: float, solver: str, n_jobs: int | None, verbose: bool = Fals
         raise ValueError(f"penalty must be a finite number, 0 or more, got {penalty!r}.")
     if solver not in ("auto", "spams"):
         raise ValueError(f'solver must be "auto" or "spams", got {solver!r}.')
-    from ._coder import Coder  # importing Numba is left until it is needed
+    from jsrdr.graphs.lasso.coder import Coder  # importing Numba is left until it is needed
 
     # From 1 up, every code of a unit-length row is zero.
     return Coder(min(float(penalty), 2.0), solver, thread_count(n_jobs), verbose)

@@ -1,9 +1,9 @@
 """The paper's method and its four baselines, as scikit-learn transformers."""
 
-from .fssl import FSSL
-from .l1gjsrdr import L1GJSRDR
-from .lpp import LPP
-from .rdr import RDR
-from .sair import SAIR
+from jsrdr.methods.fssl import FSSL
+from jsrdr.methods.l1gjsrdr import L1GJSRDR
+from jsrdr.methods.lpp import LPP
+from jsrdr.methods.rdr import RDR
+from jsrdr.methods.sair import SAIR
 
 __all__ = ["FSSL", "L1GJSRDR", "LPP", "RDR", "SAIR"]

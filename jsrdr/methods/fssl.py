@@ -8,8 +8,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
-from ._base import Graph, GraphProjection
-from ._linalg import (
+from jsrdr.methods.base import Graph, GraphProjection
+from jsrdr.methods.regression import row_weights
+from jsrdr.numerics.linalg import (
     TIE_TOLERANCE,
     Ridge,
     column_signs,
@@ -19,7 +20,6 @@ from ._linalg import (
     row_lengths,
     tied_runs,
 )
-from ._regression import row_weights
 
 # Connected parts up to this size are solved densely; larger ones by Lanczos iteration.
 MAX_DENSE = 1000

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from . import _descent, _paper
-from ._base import Graph, GraphProjection
-from ._linalg import column_signs, principal_rotation
-from ._regression import Regression
+from jsrdr.methods import descent, paper
+from jsrdr.methods.base import Graph, GraphProjection
+from jsrdr.methods.regression import Regression
+from jsrdr.numerics.linalg import column_signs, principal_rotation
 
 # Each solver's (max_iter, tol). The descent stops early because a lower objective is not better
 # recognition: docs/method.md has the evidence.
@@ -127,19 +127,19 @@ class L1GJSRDR(GraphProjection):
         d, kept = self._dimension(problem.X, wanted), np.arange(m)
         if count < m:
             d = self._settle(d, count, f"n_features_to_select is {count}")
-            kept = _descent.select_features(problem, d, count)
+            kept = descent.select_features(problem, d, count)
             problem = replace(problem, X=problem.X[:, kept])
             d = self._dimension(problem.X, d)
 
         if self.solver == "descent":
-            fits = _descent.descend(problem, d, self.alpha)
+            fits = descent.descend(problem, d, self.alpha)
         else:
             random = check_random_state(self.random_state)
-            fits = _paper.iterate(problem, d, self.alpha, self.lam, random)
+            fits = paper.iterate(problem, d, self.alpha, self.lam, random)
         steps, tol = STOPPING[self.solver]
         fit = self._iterate(
             fits,
-            lambda fit: _descent.objective(fit, self.alpha),
+            lambda fit: descent.objective(fit, self.alpha),
             self.max_iter or steps,
             tol if self.tol is None else self.tol,
         )

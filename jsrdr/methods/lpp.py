@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from ._base import Graph, GraphProjection
-from ._linalg import (
+from jsrdr.methods.base import Graph, GraphProjection
+from jsrdr.numerics.linalg import (
     EPS,
     RANK_TOLERANCE,
     column_signs,

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._base import Graph, GraphProjection
-from ._linalg import column_signs
-from ._regression import Regression
+from jsrdr.methods.base import Graph, GraphProjection
+from jsrdr.methods.regression import Regression
+from jsrdr.numerics.linalg import column_signs
 
 
 class RDR(GraphProjection):

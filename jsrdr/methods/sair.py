@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._base import Projection
-from ._linalg import column_signs
-from ._regression import Regression
+from jsrdr.methods.base import Projection
+from jsrdr.methods.regression import Regression
+from jsrdr.numerics.linalg import column_signs
 
 
 class SAIR(Projection):

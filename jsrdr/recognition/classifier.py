@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from jsrdr.graphs._threads import serial_blas
 from jsrdr.graphs.samples import class_members, require_pairs
+from jsrdr.numerics.threads import serial_blas
 from jsrdr.recognition.discriminant import METRICS, fit_discriminant
 from jsrdr.recognition.features import View
 from jsrdr.recognition.images import Shape, batches, find_shape

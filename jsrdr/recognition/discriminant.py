@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from jsrdr.methods._linalg import Ridge
+from jsrdr.numerics.linalg import Ridge
 
 METRICS = ("cosine", "euclidean")
 # Keeps a zero variance or length from dividing, for features whose own scale is about 1.

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jsrdr.graphs import sparse_codes, unit_rows
 from jsrdr.graphs.samples import class_members, join_classes
-from jsrdr.methods._linalg import Ridge
+from jsrdr.numerics.linalg import Ridge
 from jsrdr.recognition.discriminant import TINY, subtract_class_means
 from jsrdr.recognition.images import TONES, tone_map
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from jsrdr.graphs import unit_rows
-from jsrdr.methods._linalg import orthonormal
+from jsrdr.numerics.linalg import orthonormal
 from jsrdr.recognition.images import NEIGHBOURHOOD, Shape, batches, neighbour_sum, smooth, tone_map
 
 # Light's noise grows as its square root, so in this tone errors are of like size everywhere.

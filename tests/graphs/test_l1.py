@@ -18,8 +18,9 @@ from jsrdr import l1_coefficients, l1_graph, load_dataset
 from jsrdr.datasets import make_faces, occlude
 from jsrdr.experiments import split_per_class
 from jsrdr.experiments.timing import objectives
-from jsrdr.graphs import _coder, sparse_codes, unit_rows
-from jsrdr.graphs._spams import spams_codes
+from jsrdr.graphs import sparse_codes, unit_rows
+from jsrdr.graphs.lasso import coder
+from jsrdr.graphs.lasso.spams import spams_codes
 
 
 @pytest.fixture(scope="module")
@@ -166,13 +167,13 @@ def test_callers_may_be_threads_and_blas_is_restored(faces):
 
 
 def test_float64_finishes_what_float32_leaves(faces, monkeypatch):
-    monkeypatch.setattr(_coder, "SINGLE_ROUNDS", 1)
+    monkeypatch.setattr(coder, "SINGLE_ROUNDS", 1)
     assert_optimal(faces[0], l1_coefficients(faces[0]).toarray(), 0.01)
 
 
 def test_an_unconverged_answer_is_never_returned(faces, monkeypatch):
-    monkeypatch.setattr(_coder, "SINGLE_ROUNDS", 1)
-    monkeypatch.setattr(_coder, "DOUBLE_ROUNDS", 2)
+    monkeypatch.setattr(coder, "SINGLE_ROUNDS", 1)
+    monkeypatch.setattr(coder, "DOUBLE_ROUNDS", 2)
     with pytest.raises(RuntimeError, match="could not prove"):
         l1_coefficients(faces[0])
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.feature_selection import SelectFromModel
 
 from jsrdr import L1GJSRDR, l1_graph, load_dataset
-from jsrdr.methods._regression import Regression, Weights
+from jsrdr.methods.regression import Regression, Weights
 
 
 def naive_objective(X, W, Q, P, alpha, power=1):

@@ -11,10 +11,10 @@ sample starts at a large penalty, its *level*, and lowers it towards p as it con
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import blank_flags, kernel, raised
-from ._newton import FIRST_DAMPING, ONE_STEP, newton_steps
-from ._optimality import check_gap, is_tight
-from ._working_set import to_sizes, working_set
+from jsrdr.graphs.lasso.newton import FIRST_DAMPING, ONE_STEP, newton_steps
+from jsrdr.graphs.lasso.optimality import check_gap, is_tight
+from jsrdr.graphs.lasso.working_set import to_sizes, working_set
+from jsrdr.numerics.compiled import blank_flags, kernel, raised
 
 # How closely, as a share of the penalty, each gradient must meet its optimality condition.
 SLACK = 1e-4

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from ..graphs._threads import serial_blas
+from jsrdr.numerics.threads import serial_blas
 
 EPS = np.finfo(np.float64).eps
 # Directions weaker than this share of the strongest count as absent. It lies above the rounding

@@ -10,7 +10,7 @@ The tableau's diagonal also prices every candidate exactly, so few pivots are wa
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import LANES, add_lanes, aligned_zeros, kernel
+from jsrdr.numerics.compiled import LANES, add_lanes, aligned_zeros, kernel
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import kernel
+from jsrdr.numerics.compiled import kernel
 
 # The proven bound on each objective's relative error: half of the 1e-5 that the docs promise,
 # which leaves the other half for rounding.

@@ -10,8 +10,8 @@ however small the level is. That is what lets float32 reach the optimum.
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import LANES, aligned_zeros, blank_flags, kernel, raised
-from ._tableau import solve_lasso
+from jsrdr.graphs.lasso.tableau import solve_lasso
+from jsrdr.numerics.compiled import LANES, aligned_zeros, blank_flags, kernel, raised
 
 # Steps on one working set before the other atoms are looked at again.
 MAX_STEPS = 6

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compiled import LANES, blank_flags, kernel, raised
+from jsrdr.numerics.compiled import LANES, blank_flags, kernel, raised
 
 NEW_ATOMS = 16  # a working set has room for this many beyond a quarter more than the support
 

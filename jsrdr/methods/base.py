@@ -12,9 +12,9 @@ from sklearn.utils import Tags, check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from ..graphs import knn_graph, l1_graph, unit_rows
-from ..graphs.samples import class_members, narrow_indices, require_pairs
-from ._linalg import blas_for, rank_up_to, row_lengths
+from jsrdr.graphs import knn_graph, l1_graph, unit_rows
+from jsrdr.graphs.samples import class_members, narrow_indices, require_pairs
+from jsrdr.numerics.linalg import blas_for, rank_up_to, row_lengths
 
 State = TypeVar("State")
 Graph = str | Callable[[NDArray, NDArray | None], Any]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ._linalg import EPS, falling_eigh, orthonormal, solver
-from ._regression import Fit, Regression, Weights, row_weights
+from jsrdr.methods.regression import Fit, Regression, Weights, row_weights
+from jsrdr.numerics.linalg import EPS, falling_eigh, orthonormal, solver
 
 
 class BlockSystem:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._linalg import (
+from jsrdr.numerics.linalg import (
     RANK_TOLERANCE,
     Ridge,
     falling_eigh,
@@ -45,7 +45,7 @@ def _edge_products(A: NDArray, B: NDArray, starts: NDArray, columns: NDArray) ->
 
 @cache
 def _compiled_edge_products() -> Any:
-    from ..graphs._compiled import kernel  # importing Numba is left until it is needed
+    from jsrdr.numerics.compiled import kernel  # importing Numba is left until it is needed
 
     return kernel(_edge_products)
 

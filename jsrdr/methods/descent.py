@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ._linalg import Ridge, falling_eigh, orthonormal, row_lengths
-from ._regression import Fit, Regression, Weights, row_weights
+from jsrdr.methods.regression import Fit, Regression, Weights, row_weights
+from jsrdr.numerics.linalg import Ridge, falling_eigh, orthonormal, row_lengths
 
 # The ridge of the closed form that the descent starts from, for rows of unit length, and how
 # settled its eigenvalues must be. A more exact start recognises no better.

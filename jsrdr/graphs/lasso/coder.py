@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from tqdm import tqdm
 
-from ._rounds import Dictionary, solve_block
-from ._spams import spams_codes
-from ._threads import serial_blas
+from jsrdr.graphs.lasso.rounds import Dictionary, solve_block
+from jsrdr.graphs.lasso.spams import spams_codes
+from jsrdr.numerics.threads import serial_blas
 
 # Enough samples for an efficient matrix product, and few enough for their state to stay in cache.
 BLOCK = 192

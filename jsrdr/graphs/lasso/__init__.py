@@ -1,0 +1,1 @@
+"""The solver behind the L1 graph."""
