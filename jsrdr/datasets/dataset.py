@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -58,14 +56,6 @@ def reading(path: Path) -> Iterator[None]:
         raise ValueError(
             f"Cannot load {path}. It is damaged, or is not what its name says ({error})."
         ) from error
-
-
-def check_shape(shape: Any, argument: str) -> tuple[int, int]:
-    """Return an argument that should be (height, width) as two built-in integers."""
-    sides = list(shape) if np.iterable(shape) else []
-    if len(sides) != 2 or not all(isinstance(side, Integral) and int(side) > 0 for side in sides):
-        raise ValueError(f"{argument} must be (height, width) in whole pixels, got {shape!r}.")
-    return int(sides[0]), int(sides[1])
 
 
 def check_total(n_values: int, what: str, way_out: str) -> None:

@@ -1,6 +1,7 @@
 """One way in for every kind of data."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -8,17 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from jsrdr.datasets.arrays import Keys, load_array_file
-from jsrdr.datasets.dataset import Dataset, check_shape, check_total
+from jsrdr.datasets.dataset import Dataset, check_total
 from jsrdr.datasets.folders import load_folder
-from jsrdr.datasets.images import resize
+from jsrdr.datasets.images import read_images, resize
 from jsrdr.datasets.named import SOURCES, locate
+from jsrdr.datasets.shapes import check_shape
 from jsrdr.datasets.synthetic import make_faces
 
 NAMES = (*SOURCES, "synthetic")
 
+FilePath = str | os.PathLike[str]
+
 
 def load_dataset(
-    name_or_path: str | os.PathLike[str],
+    name_or_path: FilePath,
     *,
     size: tuple[int, int] | None = None,
     image_shape: tuple[int, int] | None = None,
@@ -103,6 +107,36 @@ def load_dataset(
             "archive first. For anything else, read it yourself and build Dataset(X, y)."
         )
     return replace(data, name=name or data.name)
+
+
+def load_images(
+    paths: FilePath | Iterable[FilePath], size: tuple[int, int] | None = None
+) -> np.ndarray:
+    """Read image files that have no labels, exactly as `load_dataset` reads those of a folder.
+
+    Parameters
+    ----------
+    paths : path, or iterable of paths
+    size : (height, width), optional
+        Resize the images to this: the training set's ``image_shape``.
+
+    Returns
+    -------
+    ndarray of shape (n_images, height * width)
+        One row an image, in the order given.
+    """
+    size = None if size is None else check_shape(size, "size")
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    files = [Path(path).expanduser() for path in paths]
+    if not files:
+        raise ValueError("paths is empty: give at least one image file.")
+    for file in files:
+        if file.is_dir():
+            raise ValueError(f"{file} is a folder: give a list of the image files in it.")
+        if not file.exists():
+            raise FileNotFoundError(f"There is no file '{file}' (working directory: {Path.cwd()}).")
+    return read_images(files, size).reshape(len(files), -1)
 
 
 def _resized(data: Dataset, size: tuple[int, int] | None) -> Dataset:

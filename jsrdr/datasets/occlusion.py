@@ -1,27 +1,30 @@
-"""Seeded occlusion of images."""
+"""Seeded corruption of images: occluders of a given size, and noise of a given level."""
 
 from functools import cache
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jsrdr.datasets.dataset import check_shape
+from jsrdr.datasets.shapes import Shape, copy_as_images
 
 OCCLUSIONS = ("black", "noise", "patch", "sunglasses", "scarf", "pixels")
+# The kinds that take a level instead of a block, each with its default level.
+NOISE_LEVELS = {"salt-and-pepper": 0.1, "gaussian": 0.1}
 # Where a band's middle may fall, as shares of the height: the eyes and mouth of a cropped face.
 BAND_MIDDLES = {"sunglasses": (0.25, 0.45), "scarf": (0.75, 0.9)}
 
 
 def occlude(
     X: ArrayLike,
-    image_shape: tuple[int, int] | None,
+    image_shape: Shape | None,
     block: int = 5,
     *,
     kind: str = "black",
+    level: float | None = None,
     random_state: int | np.random.Generator | None = None,
 ) -> np.ndarray:
-    """Return a float64 copy of X with about ``block * block`` pixels of each image covered.
+    """Return a float64 copy of X with part of each image covered, or with noise all over it.
 
     An occluder's place and pattern come from the seed alone, never from the image under it.
     Its values run from black (0, or X's least value if that is negative) to X's greatest value.
@@ -32,11 +35,16 @@ def occlude(
         Row-major images.
     image_shape : (height, width)
     block : int
-        The side of the square. 0 covers nothing, and needs no image shape.
+        About ``block * block`` pixels of each image are covered. 0 covers nothing, and needs no
+        image shape. The two kinds that take a `level` use neither the block nor the shape.
     kind : str
         A square at a random place that is "black", filled with "noise" or a "patch" of a
         landscape photograph; a full-width band that is black ("sunglasses") or like cloth
-        ("scarf"); or scattered "pixels" of noise.
+        ("scarf"); or scattered "pixels" of noise. Or "salt-and-pepper" or "gaussian" noise.
+    level : float from 0 to 1, optional
+        For "salt-and-pepper", the share of each image's pixels that turn black or white. For
+        "gaussian", the standard deviation as a share of the range from black to white, to which
+        the result is clipped. The defaults are in `NOISE_LEVELS`.
     random_state : int, Generator or None
 
     Examples
@@ -44,33 +52,53 @@ def occlude(
     >>> int((occlude(np.ones((1, 64)), (8, 8), block=3) == 0).sum())
     9
     """
-    if kind not in OCCLUSIONS:
-        raise ValueError(f"The kind of occlusion must be one of {OCCLUSIONS}, got {kind!r}.")
+    if kind not in (kinds := (*OCCLUSIONS, *NOISE_LEVELS)):
+        raise ValueError(f"The kind of occlusion must be one of {kinds}, got {kind!r}.")
+    rng = np.random.default_rng(random_state)
+    if kind in NOISE_LEVELS:
+        return _add_noise(X, kind, NOISE_LEVELS[kind] if level is None else level, rng)
+    if level is not None:
+        raise ValueError(
+            f"level={level!r} applies to {tuple(NOISE_LEVELS)} only. The size of {kind!r} is block."
+        )
     if not isinstance(block, Integral) or block < 0:
         raise ValueError(f"block must be a whole number of pixels from 0 up, got {block!r}.")
-    block = int(block)
-    occluded = np.array(X, dtype=np.float64, order="C")
     if block == 0:
-        return occluded
+        return np.array(X, dtype=np.float64, order="C")
     if image_shape is None:
         raise ValueError("Only images can be occluded: give an image_shape, or use block=0.")
-    height, width = check_shape(image_shape, "image_shape")
-    if occluded.ndim != 2 or occluded.shape[1] != height * width:
-        raise ValueError(
-            f"Images of {height} x {width} need X of shape (n, {height * width}), "
-            f"got {occluded.shape}."
-        )
+    images = copy_as_images(X, image_shape)
+    n_images, height, width = images.shape
     if block > min(height, width):
         raise ValueError(f"block={block} is larger than the {height} x {width} images.")
-    black, white = occluded.min(initial=0), occluded.max(initial=-np.inf)
+    black, white = _black_and_white(images)
+    for image in images:
+        region = _region(rng, kind, int(block), height, width)
+        image[region] = black + (white - black) * _pattern(rng, kind, image[region].shape)
+    return images.reshape(n_images, height * width)
+
+
+def _black_and_white(X: np.ndarray) -> tuple[float, float]:
+    black, white = X.min(initial=0), X.max(initial=-np.inf)
     if not np.isfinite(black) or white == np.inf:
         raise ValueError("X contains NaN or infinity.")
+    return black, white
 
-    rng = np.random.default_rng(random_state)
-    for image in occluded.reshape(-1, height, width):
-        region = _region(rng, kind, block, height, width)
-        image[region] = black + (white - black) * _pattern(rng, kind, image[region].shape)
-    return occluded
+
+def _add_noise(X: ArrayLike, kind: str, level: float, rng: np.random.Generator) -> np.ndarray:
+    if not isinstance(level, Real) or not 0 <= level <= 1:
+        raise ValueError(f"level must be a share from 0 to 1, such as 0.1 for 10%, got {level!r}.")
+    noisy = np.array(X, dtype=np.float64, order="C")
+    if noisy.ndim != 2:
+        raise ValueError(f"X must hold one image a row, but has shape {noisy.shape}.")
+    black, white = _black_and_white(noisy)
+    for row in noisy:
+        if kind == "gaussian":
+            row[:] = np.clip(row + rng.normal(0, level * (white - black), len(row)), black, white)
+        else:
+            chosen = rng.choice(len(row), round(level * len(row)), replace=False)
+            row[chosen] = np.where(rng.random(len(chosen)) < 0.5, black, white)
+    return noisy
 
 
 def _region(rng: np.random.Generator, kind: str, block: int, height: int, width: int) -> tuple:

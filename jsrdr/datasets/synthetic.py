@@ -8,7 +8,8 @@ from numbers import Integral
 
 import numpy as np
 
-from jsrdr.datasets.dataset import Dataset, check_shape, check_total
+from jsrdr.datasets.dataset import Dataset, check_total
+from jsrdr.datasets.shapes import check_shape
 
 # These set how hard the task is: light defeats raw pixels, as on Yale B, while misalignment
 # and noise keep linear methods short of 100%.
