@@ -5,5 +5,6 @@ from jsrdr.methods.l1gjsrdr import L1GJSRDR
 from jsrdr.methods.lpp import LPP
 from jsrdr.methods.rdr import RDR
 from jsrdr.methods.sair import SAIR
+from jsrdr.methods.training import TrainingSet
 
-__all__ = ["FSSL", "L1GJSRDR", "LPP", "RDR", "SAIR"]
+__all__ = ["FSSL", "L1GJSRDR", "LPP", "RDR", "SAIR", "TrainingSet"]

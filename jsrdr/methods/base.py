@@ -12,8 +12,9 @@ from sklearn.utils import Tags, check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from jsrdr.graphs import knn_graph, l1_graph, unit_rows
+from jsrdr.graphs import knn_graph, l1_coefficients, unit_rows
 from jsrdr.graphs.samples import class_members, narrow_indices, require_pairs
+from jsrdr.methods.training import Memo, TrainingSet
 from jsrdr.numerics.linalg import blas_for, rank_up_to, row_lengths
 
 State = TypeVar("State")
@@ -26,6 +27,12 @@ EXTRA_COMPONENTS = 20
 RAW_SCALES = (1e-30, 1e30)
 # Pixels are transformed this many at a time, which fits the cache and needs no copy of X.
 BATCH_PIXELS = 2**19
+# The L1 graph's W from its coefficients C.
+EDGE_WEIGHTS = {
+    "magnitude": lambda C: (abs(C) + abs(C).T) / 2,
+    "positive": lambda C: C.maximum(0),
+    "binary": lambda C: (abs(C) + abs(C).T).sign(),
+}
 
 
 def _one_of(*allowed: object) -> Rule:
@@ -45,6 +52,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["supervised", "normalize"], _one_of(True, False)),
     "mu": _number("a number above 0, up to 1e30", lambda v: 0 < v <= 1e30),
     "variance": _number("a share above 0, up to 1", lambda v: 0 < v <= 1),
+    "edge_weights": _one_of(*EDGE_WEIGHTS),
     "loss": _one_of("l21", "squared"),
     "solver": _one_of("descent", "paper"),
     "graph": (
@@ -63,22 +71,49 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     supervised: bool
     verbose: bool
 
-    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
         """Set any attributes of the method's own, and return the projection, m × d."""
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn the projection from X, of shape (n_samples, n_features), and its labels."""
+        return self.fit_shared(TrainingSet(X, y))
+
+    def fit_shared(self, training: TrainingSet) -> Self:
+        """The same as ``fit``, reusing the work of earlier fits on this training set."""
         for name, value in self.get_params(deep=False).items():
             wanted, test = RULES.get(name, ("anything", lambda _: True))
             if not (test(value) or (value is None and name in self._may_be_none)):
                 raise ValueError(f"{type(self).__name__}: {name} must be {wanted}, got {value!r}.")
+        y = training.y
         if y is None and self.supervised:
             way_out = " Pass labels, or set supervised=False." if hasattr(self, "graph") else ""
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None.{way_out}"
             )
-        samples = self._scaled(validate_data(self, X, ensure_min_samples=2, ensure_min_features=2))
+        memo = training.memo.within(self.normalize)
+        samples = memo.get("samples", lambda: self._checked(training.X))
+        validate_data(self, training.X, skip_check_array=True)  # records the features' names
+        classes = [] if y is None else memo.get("classes", lambda: class_members(y, len(samples)))
+        if self.supervised:
+            require_pairs(classes)
+        if isinstance(self, GraphProjection):
+            memo = self._set_graph(
+                samples, np.asarray(y).ravel() if self.supervised else None, memo
+            )
+        with blas_for(samples):
+            projection = self._fit(samples, classes, memo)
+        self.components_ = np.ascontiguousarray(projection.T)
+        self.feature_importances_ = row_lengths(projection)
+        self.n_components_ = self._n_features_out = projection.shape[1]
+        return self
+
+    def _checked(self, X: ArrayLike) -> NDArray:
+        samples = self._scaled(
+            check_array(
+                X, ensure_min_samples=2, ensure_min_features=2, estimator=self, input_name="X"
+            )
+        )
         largest = max(samples.max(), -samples.min())
         if largest == 0:
             raise ValueError("X is all zeros, so there is nothing to learn from.")
@@ -87,19 +122,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 f"With normalize=False, X's largest value must lie between {RAW_SCALES[0]} and "
                 f"{RAW_SCALES[1]}, got {largest:.3g}. Rescale X, or set normalize=True."
             )
-        classes = [] if y is None else class_members(y, len(samples))
-        if self.supervised:
-            require_pairs(classes)
-        if isinstance(self, GraphProjection):
-            self.graph_ = self._build_graph(
-                samples, np.asarray(y).ravel() if self.supervised else None
-            )
-        with blas_for(samples):
-            projection = self._fit(samples, classes)
-        self.components_ = np.ascontiguousarray(projection.T)
-        self.feature_importances_ = row_lengths(projection)
-        self.n_components_ = self._n_features_out = projection.shape[1]
-        return self
+        return samples
 
     def transform(self, X: ArrayLike) -> NDArray:
         """The features of X, of shape (n_samples, n_components_)."""
@@ -157,12 +180,34 @@ class GraphProjection(Projection):
 
     graph: Graph
     graph_penalty: float
+    edge_weights: str | None
     n_neighbors: int
     graph_: sparse.csr_array
 
-    def _build_graph(self, X: NDArray, y: NDArray | None) -> sparse.csr_array:
+    def _edge_weights(self) -> str:
+        return self.edge_weights or "magnitude"
+
+    def _set_graph(self, X: NDArray, y: NDArray | None, memo: Memo) -> Memo:
+        """Set ``graph_``, and return the memo for what depends on it."""
+        memo = memo.within(self.supervised)
+        key: tuple
         if self.graph == "l1":
-            W = l1_graph(X, y, self.graph_penalty, verbose=self.verbose)
+            key = ("l1", self.graph_penalty, self._edge_weights())
+        elif self.graph == "knn":
+            key = ("knn", self.n_neighbors)
+        else:
+            key = ("callable", id(self.graph))
+            memo.get(("keeps the id in use", key), lambda: self.graph)
+        self.graph_ = memo.within(*key).get("graph", lambda: self._build_graph(X, y, memo))
+        return memo.within(*key)
+
+    def _build_graph(self, X: NDArray, y: NDArray | None, memo: Memo) -> sparse.csr_array:
+        if self.graph == "l1":
+            C = memo.get(
+                ("codes", self.graph_penalty),
+                lambda: l1_coefficients(X, y, self.graph_penalty, verbose=self.verbose),
+            )
+            W = EDGE_WEIGHTS[self._edge_weights()](C)
         elif self.graph == "knn":
             W = knn_graph(X, y, self.n_neighbors)
         elif callable(self.graph):

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import eigsh
 
 from jsrdr.methods.base import Graph, GraphProjection
 from jsrdr.methods.regression import row_weights
+from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import (
     TIE_TOLERANCE,
     Ridge,
@@ -53,6 +54,7 @@ class FSSL(GraphProjection):
         graph: Graph = "knn",
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
+        edge_weights: str = "magnitude",
         max_iter: int = 50,
         tol: float = 1e-3,
         normalize: bool = True,
@@ -64,12 +66,13 @@ class FSSL(GraphProjection):
         self.graph = graph
         self.n_neighbors = n_neighbors
         self.graph_penalty = graph_penalty
+        self.edge_weights = edge_weights
         self.max_iter = max_iter
         self.tol = tol
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
         X, W = self._undirected(X)
         d = self._dimension(X, self._wanted(classes))
         values, Z = _embedding(W, d)

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from jsrdr.methods import descent, paper
 from jsrdr.methods.base import Graph, GraphProjection
 from jsrdr.methods.regression import Regression
+from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import column_signs, principal_rotation
 
 # Each solver's (max_iter, tol). The descent stops early because a lower objective is not better
@@ -32,6 +33,9 @@ class L1GJSRDR(GraphProjection):
         Keep the graph's edges within classes. False is the paper's literal reading.
     graph_penalty : float
         The L1 graph's penalty; see :func:`jsrdr.l1_coefficients`.
+    edge_weights : "magnitude", "positive" or "binary", optional
+        The L1 graph's weights, from its coefficients C: ``(|C| + |C|ᵀ) / 2``; C's positive
+        entries, which makes it directed; or 1 for every edge.
     graph : "l1", "knn" or callable
         A callable takes the normalised X and y (None unless ``supervised``) and returns W.
     n_neighbors : int
@@ -81,7 +85,7 @@ class L1GJSRDR(GraphProjection):
     (1797, 30)
     """
 
-    _may_be_none = ("n_components", "n_features_to_select", "max_iter", "tol")
+    _may_be_none = ("n_components", "edge_weights", "n_features_to_select", "max_iter", "tol")
 
     def __init__(
         self,
@@ -90,6 +94,7 @@ class L1GJSRDR(GraphProjection):
         alpha: float = 0.1,
         supervised: bool = True,
         graph_penalty: float = 0.01,
+        edge_weights: str | None = None,
         graph: Graph = "l1",
         n_neighbors: int = 5,
         loss: str = "l21",
@@ -106,6 +111,7 @@ class L1GJSRDR(GraphProjection):
         self.alpha = alpha
         self.supervised = supervised
         self.graph_penalty = graph_penalty
+        self.edge_weights = edge_weights
         self.graph = graph
         self.n_neighbors = n_neighbors
         self.loss = loss
@@ -118,7 +124,7 @@ class L1GJSRDR(GraphProjection):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
         m, wanted = X.shape[1], self._wanted(classes)
         count = self.n_features_to_select or m
         if count > m:

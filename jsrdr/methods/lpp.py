@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from jsrdr.methods.base import Graph, GraphProjection
+from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import (
     EPS,
     RANK_TOLERANCE,
@@ -44,6 +45,7 @@ class LPP(GraphProjection):
         graph: Graph = "knn",
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
+        edge_weights: str = "magnitude",
         normalize: bool = True,
         verbose: bool = False,
     ) -> None:
@@ -53,10 +55,11 @@ class LPP(GraphProjection):
         self.graph = graph
         self.n_neighbors = n_neighbors
         self.graph_penalty = graph_penalty
+        self.edge_weights = edge_weights
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
         X, W = self._undirected(X)
         self.mean_ = X.mean(axis=0)
         centred = X - self.mean_

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from jsrdr.methods.base import Graph, GraphProjection
 from jsrdr.methods.regression import Regression
+from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import column_signs
 
 
@@ -30,6 +31,7 @@ class RDR(GraphProjection):
         graph: Graph = "knn",
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
+        edge_weights: str = "magnitude",
         loss: str = "l21",
         max_iter: int = 5,
         tol: float = 1e-3,
@@ -42,13 +44,14 @@ class RDR(GraphProjection):
         self.graph = graph
         self.n_neighbors = n_neighbors
         self.graph_penalty = graph_penalty
+        self.edge_weights = edge_weights
         self.loss = loss
         self.max_iter = max_iter
         self.tol = tol
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
         problem = Regression.on_graph(X, self.graph_, self.loss == "squared")
         fit = self._iterate(
             problem.ridge_rounds(self._dimension(problem.X, self._wanted(classes)), self.alpha),

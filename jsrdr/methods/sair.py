@@ -6,6 +6,7 @@ from scipy import sparse
 
 from jsrdr.methods.base import Projection
 from jsrdr.methods.regression import Regression
+from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import column_signs
 
 
@@ -51,7 +52,7 @@ class SAIR(Projection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray]) -> NDArray:
+    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
         c = len(classes)
         reason = f"SAIR has one direction fewer than the classes, and y has {c} class(es)"
         wanted = self._settle(self._wanted(classes), c - 1, reason)
