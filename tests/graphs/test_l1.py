@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
+from scipy.special import huber
 from sklearn.datasets import load_digits
 from sklearn.manifold import spectral_embedding
 from threadpoolctl import threadpool_info
@@ -17,7 +18,6 @@ from threadpoolctl import threadpool_info
 from jsrdr import l1_coefficients, l1_graph, load_dataset
 from jsrdr.datasets import make_faces, occlude
 from jsrdr.experiments import split_per_class
-from jsrdr.experiments.timing import objectives
 from jsrdr.graphs import sparse_codes, unit_rows
 from jsrdr.graphs.lasso import coder
 from jsrdr.graphs.lasso.spams import spams_codes
@@ -43,6 +43,11 @@ def awkward_samples(draw):
     ][draw(st.integers(0, 4))]
     X[rng.integers(0, n, 3)] = X[rng.integers(0, n, 3)] * draw(st.sampled_from([1, -1, 0]))
     return X
+
+
+def objectives(X, C, p):
+    """Each row's objective at its best pixel error: SciPy's Huber loss plus the code's norm."""
+    return huber(p, X - C @ X).sum(axis=1) + p * np.abs(C).sum(axis=1)
 
 
 def assert_optimal(X, C, p, slack=2e-3):

@@ -1,7 +1,6 @@
 """Sparse coding at scale: blocks of samples on threads, in the cheapest precision that works."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -12,7 +11,7 @@ from tqdm import tqdm
 
 from jsrdr.graphs.lasso.rounds import Dictionary, solve_block
 from jsrdr.graphs.lasso.spams import spams_codes
-from jsrdr.numerics.threads import serial_blas
+from jsrdr.numerics.threads import thread_pool
 
 # Enough samples for an efficient matrix product, and few enough for their state to stay in cache.
 BLOCK = 192
@@ -32,17 +31,15 @@ class Coder(AbstractContextManager):
         self.penalty, self.solver, self.threads = penalty, solver, threads
         self.verbose = verbose
         self._stop = np.zeros(1, bool)
-        self._pool = ThreadPoolExecutor(threads)
-        self._blas = serial_blas()
+        self._pool_context = thread_pool(threads)
 
     def __enter__(self) -> "Coder":
-        self._blas.__enter__()
+        self._pool = self._pool_context.__enter__()
         return self
 
     def __exit__(self, *exception: Any) -> None:
         self._stop[0] = True
-        self._pool.shutdown(cancel_futures=True)
-        self._blas.__exit__(*exception)
+        self._pool_context.__exit__(*exception)
 
     def code_groups(self, X: NDArray, groups: list[NDArray]) -> list[sparse.csr_array]:
         """Code each group of rows by its own other members."""
