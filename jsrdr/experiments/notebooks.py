@@ -1,17 +1,11 @@
-"""Find a checkout's notebooks, and use in one place the code that is written in another."""
+"""What the studies' notebooks share: where their rows come from, and where their figures go."""
 
 import json
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 
-def checkout() -> Path:
-    """The clone of the project, found from the working directory or from the package."""
-    for root in (Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]):
-        if (root / "jsrdr").is_dir() and (root / "notebooks").is_dir():
-            return root
-    raise FileNotFoundError("The notebooks and recorded runs are in a clone: run from one.")
+from jsrdr.experiments.protocol import checkout
 
 
 def import_cells(notebook: str, tag: str) -> SimpleNamespace:
