@@ -1,0 +1,69 @@
+"""Find repeated samples. In a graph they would be each other's only neighbours."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.utils import gen_batches
+
+from jsrdr.graphs.samples import check_samples, class_members
+
+# A sample's near copies are at most this share as far from it as every other sample is. Between
+# different photos of one person in Yale B or ORL the share is nearly always higher.
+GAP = 0.4
+# Among samples spread evenly over k dimensions, such a gap opens with probability GAP**k. With few
+# features the share is lowered, to keep that probability under this one.
+CHANCE = 1e-3
+# A larger group of near copies than this, or than a tenth of the samples, is a cluster.
+MAX_NEAR_COPIES = 64
+# With labels, this many samples stand in for the other classes, so the cost grows only as N.
+OUTSIDERS = 2 * MAX_NEAR_COPIES
+# A squared distance below this share of the sample's squared length is rounding.
+ROUNDING = 1e-12
+# Samples whose distances to the others are held at one time.
+BATCH = 256
+
+
+def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
+    """A group number for each row, which it shares with its exact and near copies.
+
+    Near copies are a few samples that lie far closer to each other than to any other. X is used as
+    given: pass rows of unit length to count a brighter copy as a copy.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    y : array of shape (n_samples,), optional
+        With labels, a group stays within a class, and the search is much cheaper.
+
+    Returns
+    -------
+    groups : array of shape (n_samples,), numbered from 0 in order of first appearance
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((5, 30))
+    >>> copy_groups([*X, X[1], X[3] + 0.001]).tolist()
+    [0, 1, 2, 3, 4, 1, 3]
+    """
+    points = check_samples(X, at_least=1).astype(np.float64, order="C")
+    points /= max(points.max(), -points.min()) or 1.0  # so that no square overflows
+    n, m = points.shape
+    squares = np.vecdot(points, points)
+    gap = min(GAP, CHANCE ** (1 / max(1, m - 1)))  # rows of unit length have m − 1 dimensions
+    most = min(max(3, n // 10), (n - 1) // 2, MAX_NEAR_COPIES)
+
+    outsiders = np.random.default_rng(0).permutation(n)[: 0 if y is None else OUTSIDERS]
+    to_outsiders = squares[:, None] - 2 * (points @ points[outsiders].T) + squares[outsiders]
+    first_copy = np.arange(n)
+    for members in class_members(y, n):
+        own, other_class = points[members], ~np.isin(outsiders, members)
+        for batch in gen_batches(len(members), BATCH):
+            rows = members[batch]
+            to_own = squares[rows, None] - 2 * (own[batch] @ own.T) + squares[members]
+            ranked = np.sort(np.hstack([to_own, to_outsiders[rows][:, other_class]]))[:, : most + 2]
+            before_gap = np.where(ranked[:, :-1] <= gap**2 * ranked[:, 1:], ranked[:, :-1], 0)
+            reach = before_gap.max(axis=1, initial=0) + ROUNDING * squares[rows]
+            first_copy[rows] = members[(to_own <= reach[:, None]).argmax(axis=1)]
+    links = sparse.coo_array((np.ones(n), (np.arange(n), first_copy)), shape=(n, n))
+    return connected_components(links, directed=False)[1]
