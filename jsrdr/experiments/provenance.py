@@ -1,34 +1,22 @@
-"""Fingerprints of data, parameters and code, so that a result is never taken for another's."""
+"""What made a result: hashes of the data, and parameters as text that is alike in every process."""
 
 import ast
 import hashlib
-import inspect
 import platform
-import sys
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import version
-from pathlib import Path
-from types import CodeType
+from pickle import PicklingError
 from typing import Any
 
 import joblib
 import numpy as np
 
-PACKAGE = Path(__file__).parents[1]
-# What every trial runs through. Loaders are left out: the data's own hash covers them.
-TRIAL_CODE = (
-    "graphs",
-    "methods",
-    "datasets/occlusion.py",
-    "experiments/splits.py",
-    "experiments/trials.py",
-)
 LIBRARIES = ("jsrdr", "numpy", "scipy", "scikit-learn", "numba")
-# Code in these is pinned by the versions column.
-PINNED_MODULES = {"numpy", "scipy", "sklearn", *sys.stdlib_module_names} - {"__main__"}
-# Parts of a syntax tree that cannot change a number.
-INERT_FIELDS = {"annotation", "returns", "type_comment", "kind", "exc"}
+# A quoted string, or else one character.
+TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.""")
 
 
 def digest(*parts: Any) -> str:
@@ -36,6 +24,7 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
+@cache
 def versions() -> str:
     """Python's version and those of the numerical libraries."""
     libraries = (f"{name}={version(name)}" for name in LIBRARIES)
@@ -49,105 +38,67 @@ def data_hash(X: np.ndarray, y: np.ndarray, *others: Any) -> str:
     return digest(X.shape, values, codes.tolist(), *others)
 
 
-def describe_point(point: Mapping[str, Any]) -> str:
-    """A grid point as text.
+def describe_point(point: Mapping[str, Any], named: dict[str, list] | None = None) -> str:
+    """A grid point as text. `named` is as in `describe`.
 
     >>> describe_point({"lam": 1, "alpha": np.float64(0.1)})
     'alpha=0.1 lam=1'
     """
-    return " ".join(f"{name}={describe(point[name])}" for name in sorted(point))
+    return " ".join(f"{name}={describe(point[name], named)}" for name in sorted(point, key=str))
 
 
-def describe(value: Any) -> str:
-    """A parameter's value as text that is the same in every process and never abridged."""
+def describe(value: Any, named: dict[str, list] | None = None) -> str:
+    """A parameter's value as text, never abridged. A function or class is known by its name.
+
+    `named` collects those met so far, so that the second of one name gets "#2" after it.
+    """
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int | float):
         return repr(value)
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(describe, value))}]"
+        return f"[{', '.join(describe(item, named) for item in value)}]"
     if isinstance(value, set | frozenset):
-        return f"{{{', '.join(sorted(map(describe, value)))}}}"
+        return f"{{{', '.join(sorted(describe(item, named) for item in value))}}}"
     if isinstance(value, Mapping):
-        return f"{{{describe_point(value)}}}"
+        return f"{{{describe_point(value, named)}}}"
     if isinstance(value, partial):
-        return f"partial{describe([value.func, value.args, value.keywords])}"
-    if inspect.isclass(value) or inspect.isfunction(value):
-        code = _own_code(value)
-        return value.__name__ + (f"#{code}" if code else "")
-    if hasattr(value, "get_params"):
-        return f"{describe(type(value))}({describe_point(value.get_params(deep=False))})"
-    return f"{type(value).__name__}#{joblib.hash(value)[:12]}"
+        return f"partial{describe([value.func, value.args, value.keywords], named)}"
+    name = getattr(value, "__name__", None)
+    if name is None and hasattr(value, "get_params"):
+        parameters = describe_point(value.get_params(deep=False), named)
+        return f"{describe(type(value), named)}({parameters})"
+    if name is None:
+        name = type(value).__name__
+        with suppress(PicklingError, TypeError):
+            return f"{name}#{joblib.hash(value)[:12]}"
+    namesakes = [] if named is None else named.setdefault(name, [])
+    if value not in namesakes:
+        namesakes.append(value)
+    number = namesakes.index(value) + 1
+    return name if number == 1 else f"{name}#{number}"
 
 
 @cache
-def source_hash(*places: str) -> str:
-    """A hash of these files and folders of the package, blind to comments and docstrings."""
-    paths = [PACKAGE / place for place in places]
-    files = [file for p in paths for file in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
-    return digest([syntax_hash(file.read_text(encoding="utf-8")) for file in files])
+def read_point(text: str) -> dict[str, Any]:
+    """The reverse of `describe_point` for numbers, booleans and strings. The rest stays text.
+
+    >>> read_point("alpha=0.1 graph='knn' reduce=PCA(copy=True tol=0.0) tol=None")
+    {'alpha': 0.1, 'graph': 'knn', 'reduce': 'PCA(copy=True tol=0.0)', 'tol': 'None'}
+    """
+    pairs, depth = [""], 0
+    for token in TOKEN.findall(text):
+        depth += {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}.get(token, 0)
+        if token == " " and depth == 0:
+            pairs.append("")
+        else:
+            pairs[-1] += token
+    parts = [pair.partition("=") for pair in pairs if pair]
+    return {name: _read_value(value) for name, _, value in parts}
 
 
-def syntax_hash(source: str) -> str:
-    """A hash of what the source does. `ast.dump` would differ between Python versions."""
-    return digest(list(_tokens(ast.parse(source))))
-
-
-def _tokens(node: Any) -> Iterator[str]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _tokens(item)
-    elif not isinstance(node, ast.AST):
-        yield ascii(node)
-    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-        yield type(node).__name__
-        for field, value in ast.iter_fields(node):
-            # Later Pythons add fields, which are empty for code that earlier ones can run.
-            if field not in INERT_FIELDS and (inside := list(_tokens(value))) not in ([], ["None"]):
-                yield from (field, "(", *inside, ")")
-
-
-def _own_code(thing: Any) -> str:
-    """A hash of a class's or function's code, unless other columns already pin it."""
-    top, *inner = (thing.__module__ or "builtins").split(".")
-    if top in PINNED_MODULES:
-        return ""
-    if top == "jsrdr":
-        if inner[0] in TRIAL_CODE:
-            return ""
-        if inner[0] == "experiments":  # Its modules also draw, which changes no number.
-            return syntax_hash(inspect.getsource(thing))
-        return source_hash(inner[0])
-    # A class typed into a notebook has no source file, so users' code is known by its bytecode.
-    members = [thing]
-    if inspect.isclass(thing):
-        bases = [b for b in thing.__mro__ if b.__module__.split(".")[0] not in PINNED_MODULES]
-        members = [
-            m for b in bases if not b.__module__.startswith("jsrdr.") for m in vars(b).values()
-        ]
-    seen: set[Any] = set()
-    return digest([_behaviour(member, seen) for member in members])
-
-
-def _behaviour(member: Any, seen: set[Any]) -> Any:
-    """A function's bytecode, with the plain values and same-module functions that it refers to."""
-    if isinstance(member, np.ndarray):
-        return describe(member)
-    if isinstance(member, int | float | tuple | frozenset):
-        return describe(member)
-    function = inspect.unwrap(member) if callable(member) else None
-    if not inspect.isfunction(function) or function in seen:
-        return None
-    seen.add(function)
-    closure = inspect.getclosurevars(function)
-    used = [
-        value if isinstance(value, str) else _behaviour(value, seen)
-        for _, value in sorted({**closure.globals, **closure.nonlocals}.items())
-        if not callable(value) or getattr(value, "__module__", None) == function.__module__
-    ]
-    return _bytecode(function.__code__), describe(function.__defaults__), used
-
-
-def _bytecode(code: CodeType) -> Any:
-    constants = [_bytecode(c) if isinstance(c, CodeType) else describe(c) for c in code.co_consts]
-    return code.co_code, code.co_names, constants
+def _read_value(text: str) -> Any:
+    with suppress(ValueError, SyntaxError):
+        if isinstance(value := ast.literal_eval(text), str | int | float):
+            return value
+    return float(text) if text in ("inf", "-inf") else text

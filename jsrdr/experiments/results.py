@@ -1,28 +1,61 @@
-"""The result file: a tidy CSV, one row for each trial, method, grid point and dimension."""
+"""The table of results, with a row for each trial, method, grid point and dimension, as a CSV."""
 
 import csv
+import io
 import os
 import re
-import shutil
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from jsrdr.experiments.provenance import digest
+from jsrdr.experiments.provenance import digest, read_point
 
-FORMAT = 1
-SETTING = ["dataset", "per_class", "block", "occlusion", "occlude_training", "seed"]
-DIAGNOSTICS = ["rounds", "converged", "rises", "zero_rows", "overlap", "own_class"]
-# The same for all rows of a trial and method, and long, so the file holds them on the first only.
-PROVENANCE = ["rows", "data_hash", "code", "recipe", "estimator", "versions"]
-SCORES = ["trial", "method", "params", "dimension", "accuracy", "validation"]
-COLUMNS = ["format", *SETTING, *SCORES, *DIAGNOSTICS, *PROVENANCE]
-TEXT = ["dataset", "occlusion", "method", "params", *PROVENANCE[1:]]
-INTEGERS = ["format", "per_class", "block", "seed", "trial", "dimension", "rows"]
-FLOATS = ["accuracy", "validation", *DIAGNOSTICS]
+FORMAT = 2
+SETTING = ["dataset", "per_class", "block", "occlusion", "level", "occlude_training", "seed"]
+# The rows that agree in these are computed and saved together.
 UNIT = [*SETTING, "trial", "method"]
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
-FORMULA_START = r"^(?=[=+\-@\t\r\n'])"
+# Each column and its type, in the order of the file.
+TYPES: dict[str, Any] = {
+    "format": int,
+    "dataset": str,
+    "per_class": int,
+    "block": int,
+    "occlusion": str,
+    "level": float,
+    "occlude_training": bool,
+    "seed": int,
+    "trial": int,
+    "method": str,
+    "family": str,
+    "variant": str,
+    "supervised": "boolean",
+    "params": str,
+    "dimension": int,
+    **dict.fromkeys(["accuracy", "validation", "seconds"], float),
+    **dict.fromkeys(["rounds", "converged", "rises", "zero_rows", "overlap", "own_class"], float),
+    "objective": str,
+    "rows": int,
+    **dict.fromkeys(["data_hash", "code", "recipe", "fingerprint", "estimator", "versions"], str),
+}
+COLUMNS = list(TYPES)
+# The same throughout a unit, so the file holds them on its first row only.
+ONCE_A_UNIT = ["family", "variant", *COLUMNS[COLUMNS.index("rows") :]]
+NEW_IN_FORMAT_2 = [
+    "level",
+    "family",
+    "variant",
+    "supervised",
+    "seconds",
+    "objective",
+    "fingerprint",
+]
+# Text that a spreadsheet would run as a formula or round as a number, but for an apostrophe.
+NEEDS_APOSTROPHE = r"^(?=[=+\-@\t\r\n']|[\d.]+(?:e[-+]?\d+)?$)"
+# Stands first in rows whose saving has not finished. Nothing from there on is read.
+UNFINISHED = b"\0"
 # Leaves room for the rest of a file name within the usual 255 bytes.
 LONGEST_STEM = 40
 
@@ -43,100 +76,143 @@ def file_name(
     block: int,
     occlusion: str = "black",
     occlude_training: bool = True,
+    level: float = 0.0,
 ) -> str:
     """The name of a setting's file inside a folder of results.
 
-    >>> file_name("yaleb", 20, 5)
-    'yaleb_train20_black5.csv'
+    >>> file_name("yaleb", 20, 5), file_name("orl", 5, 0, "gaussian", level=0.1)
+    ('yaleb_train20_black5.csv', 'orl_train5_gaussian0.1.csv')
     """
-    damage = f"{occlusion}{block}" + ("" if occlude_training else "_test-only")
-    return f"{safe_name(dataset)}_train{per_class}_{damage if block else 'clean'}.csv"
-
-
-def tidy(rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns in their order and types, the same from a run as from a file."""
-    kinds = {str: TEXT, "int64": INTEGERS, float: FLOATS, bool: ["occlude_training"]}
-    types = {column: kind for kind, columns in kinds.items() for column in columns}
-    return rows.reindex(columns=COLUMNS).astype(types).reset_index(drop=True)
-
-
-def load_for_appending(path: Path) -> pd.DataFrame:
-    """Read a file that is to grow, which another program may have rearranged."""
-    saved = load_results(path)
-    header = pd.read_csv(path, nrows=0, encoding="utf-8-sig").columns.tolist()
-    if header != COLUMNS or not path.read_bytes().endswith(b"\n"):
-        raise ValueError(
-            f"{path} cannot be added to: its columns were changed, or its last line is unfinished. "
-            "Choose another output."
-        )
-    return saved
-
-
-def append_results(rows: pd.DataFrame, path: Path) -> None:
-    """Add rows to a file in one step: a kill leaves the old file or the new, never a part."""
-    text = rows.astype({"rows": "Int64", "rounds": "Int64", "converged": "Int64", "rises": "Int64"})
-    for column in TEXT:
-        text[column] = text[column].str.replace(FORMULA_START, "'", regex=True)
-    text.loc[text.duplicated(UNIT), PROVENANCE] = None
-    # Python 3.11's csv leaves a carriage return inside a cell unquoted.
-    has_return = any(text[column].str.contains("\r").any() for column in TEXT)
-    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        is_new = not path.exists()
-        if not is_new:
-            shutil.copyfile(path, draft)
-        with draft.open("w" if is_new else "a", encoding="utf-8", newline="") as file:
-            text.to_csv(file, header=is_new, index=False, lineterminator="\n", quoting=quoting)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    damage = f"{safe_name(occlusion)}{block or level or ''}"
+    if damage == "black":
+        damage = "clean"
+    elif not occlude_training:
+        damage += "_test-only"
+    return f"{safe_name(dataset)}_train{per_class}_{damage}.csv"
 
 
 def load_results(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a result file, or all those in a folder, as `run_experiment` returned them."""
-    path = Path(path)
-    if not path.is_dir():
-        try:
-            return _read(path)
-        except ValueError as error:
-            raise ValueError(f"{path} is not a usable result file: {error}") from error
-    files = sorted(file for file in path.glob("*.csv") if not file.name.startswith("."))
+    path = Path(path).expanduser()
+    files = sorted(path.glob("[!.]*.csv")) if path.is_dir() else [path]
     if not files:
         raise FileNotFoundError(f"There is no result file (*.csv) in {path}.")
-    return pd.concat(map(load_results, files), ignore_index=True)
+    return with_parameters(pd.concat(map(read_rows, files), ignore_index=True))
 
 
-def _read(path: Path) -> pd.DataFrame:
+def as_rows(records: list[dict[str, Any]]) -> pd.DataFrame:
+    """A table with the columns and types that a file gives."""
+    blank = {column: "" for column, kind in TYPES.items() if kind is str}
+    return pd.DataFrame([blank | record for record in records], columns=COLUMNS).astype(TYPES)
+
+
+def with_parameters(rows: pd.DataFrame) -> pd.DataFrame:
+    """The standard columns, followed by a column `param_<name>` for each grid parameter."""
+    codes, texts = pd.factorize(rows["params"])
+    points = pd.DataFrame([read_point(text) for text in texts], index=range(len(texts)))
+    points = points.sort_index(axis=1).add_prefix("param_").take(codes).set_axis(rows.index)
+    return pd.concat([rows[COLUMNS], points], axis=1)
+
+
+def encode_rows(rows: pd.DataFrame, header: bool) -> bytes:
+    """Whole units as lines of a file."""
+    counts = ["supervised", "rounds", "converged", "rises", "rows"]
+    cells = rows.astype(dict.fromkeys(counts, "Int64")).assign(format=FORMAT)
+    texts = [column for column, kind in TYPES.items() if kind is str]
+    for column in texts:
+        cells[column] = cells[column].str.replace(NEEDS_APOSTROPHE, "'", regex=True)
+    cells.loc[cells.duplicated(UNIT), ONCE_A_UNIT] = None
+    lines = cells.to_csv(header=header, index=False, lineterminator="\n")
+    if "\r" in lines:  # Python 3.11's csv leaves a carriage return inside a cell unquoted.
+        lines = cells.to_csv(header=header, index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    if UNFINISHED.decode() in lines:
+        raise ValueError("A name holds the NUL character, which a result file cannot store.")
+    return lines.encode()
+
+
+def read_rows(path: Path) -> pd.DataFrame:
+    """A file of either format: the standard columns, then as text any that a user added."""
+    try:
+        return _decode_rows(path.read_bytes().partition(UNFINISHED)[0])
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not a usable result file: save it as UTF-8.") from error
+    except ValueError as error:
+        raise ValueError(f"{path} is not a usable result file: {error}") from error
+
+
+def _decode_rows(content: bytes) -> pd.DataFrame:
+    header = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").readline()
+    separator = max(",;\t", key=header.count)
     # All as text first: a data set called "NA" or "007" keeps its name.
-    rows = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig").fillna("")
-    rows = rows[(rows != "").any(axis=1)]
-    if "format" in rows and (others := set(rows["format"]) - {str(FORMAT)}):
-        raise ValueError(f"it has format {min(others)!r}, and this jsrdr reads format {FORMAT}.")
-    if missing := [column for column in COLUMNS if column not in rows]:
+    table = pd.read_csv(io.BytesIO(content), sep=separator, dtype=object, na_filter=False)
+    cells = {column: table[column].to_numpy() for column in table}
+    formats = set(cells.get("format", [])) - {""}
+    if unknown := formats - {"1", "2"}:
+        raise ValueError(f"it has format {min(unknown)!r}, and this jsrdr reads formats 1 and 2.")
+    if formats == {"1"}:
+        cells = dict.fromkeys(NEW_IN_FORMAT_2, np.full(len(table), "", dtype=object)) | cells
+        cells["level"] = np.where(cells["format"] == "1", "0", "").astype(object)
+    if missing := [column for column in COLUMNS if column not in cells]:
         raise ValueError(
-            f"its first line lacks the column {missing[0]!r}. "
-            "That line must name the columns, separated by commas."
+            f"its first line lacks the column {missing[0]!r}. That line must name the columns, "
+            "separated by commas, semicolons or tabs."
         )
-    units = [rows[column] for column in UNIT]
-    rows[PROVENANCE] = rows[PROVENANCE].replace("", None).groupby(units).transform("first")
-    for column in INTEGERS + FLOATS:
-        try:
-            rows[column] = rows[column].replace("", None).astype(float)
-        except ValueError as error:
-            raise ValueError(f"in the column {column!r}, {error}.") from error
-    broken = rows.groupby(units)["rows"].transform("size") != rows["rows"]
-    broken |= rows[INTEGERS + PROVENANCE].isna().any(axis=1) | ~rows["accuracy"].between(0, 1)
-    broken |= ~rows["occlude_training"].str.lower().isin(["true", "false"])
+    used = np.flatnonzero((cells["format"] != "") | (cells["accuracy"] != ""))
+    cells = {column: values[used] for column, values in cells.items()}
+    lines = used + 2
+
+    columns = {column: _convert(column, cells[column], lines) for column in UNIT}
+    unit = pd.DataFrame(columns).groupby(UNIT, sort=False, dropna=False).ngroup().to_numpy()
+    sizes = np.bincount(unit)
+    for column in ONCE_A_UNIT:
+        given, by_unit = cells[column] != "", np.full(len(sizes), "", dtype=object)
+        by_unit[unit[given]] = cells[column][given]
+        cells[column] = by_unit[unit]
+    broken = cells["rows"] == ""
+    if not broken.any():
+        columns |= {c: _convert(c, cells[c], lines) for c in COLUMNS if c not in UNIT}
+        broken = (columns["rows"] != sizes[unit]) | ~(np.abs(columns["accuracy"] - 0.5) <= 0.5)
     if broken.any():
-        row = rows[broken].iloc[0]
         raise ValueError(
-            f"rows of the method {row['method']!r} near line {row.name + 2} are missing, repeated "
-            "or altered. Restore the file, or delete it and run again."
+            f"rows of the method {columns['method'][broken][0]!r} near line {lines[broken][0]} are "
+            "missing, repeated or altered. Restore the file, or delete it and run again."
         )
-    rows["occlude_training"] = rows["occlude_training"].str.lower() == "true"
-    for column in TEXT:
-        rows[column] = rows[column].str.removeprefix("'")
-    return tidy(rows)
+    rows = pd.DataFrame(dict.fromkeys(COLUMNS) | cells | columns, copy=False)
+    return _upgrade(rows) if formats == {"1"} else rows
+
+
+def _convert(column: str, cells: np.ndarray, lines: np.ndarray) -> Any:
+    """A column of text in its own type. Each distinct text is converted once, for speed."""
+    truths = {"true": True, "1": True, "false": False, "0": False}
+    readers: dict[Any, Callable[[str], Any]] = {
+        str: lambda text: text.removeprefix("'"),
+        int: int,
+        float: lambda text: float(text.replace(",", ".") or "nan"),
+        bool: lambda text: truths[text.lower()],
+        "boolean": lambda text: truths[text.lower()] if text else None,
+    }
+    codes, texts = pd.factorize(cells)
+    read, values = readers[TYPES[column]], []
+    for text in texts:
+        try:
+            values.append(read(text))
+        except (KeyError, ValueError):
+            line = lines[cells == text][0]
+            raise ValueError(f"line {line} has {text!r} in the column {column!r}.") from None
+    return pd.Series(values, dtype=TYPES[column]).values[codes]
+
+
+def _upgrade(rows: pd.DataFrame) -> pd.DataFrame:
+    """Fill in what format 1 held only inside names, such as "RDR, other graph (unsupervised)"."""
+    names = {
+        method: method.removesuffix(" (unsupervised)").partition(", ")
+        for method in rows["method"].unique()
+    }
+    # A grid point overrides the estimator, so the last mention counts.
+    codes, texts = pd.factorize(rows["estimator"] + " " + rows["params"])
+    supervised = pd.Series(texts).str.extract(r".*(?:\b|__)supervised=(True|False)", expand=False)
+    return rows.assign(
+        family=rows["method"].map({method: parts[0] for method, parts in names.items()}),
+        variant=rows["method"].map({method: parts[2] for method, parts in names.items()}),
+        supervised=supervised.map({"True": True, "False": False}).astype("boolean").array[codes],
+    )

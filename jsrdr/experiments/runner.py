@@ -1,27 +1,28 @@
-"""Run trials in parallel, save each as it ends, and resume where a run stopped."""
+"""Check a run's arguments, compute the trials that are not yet saved, and save each as it ends."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from numbers import Integral
+from functools import partial
+from itertools import product
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_scalar, check_X_y
-from tqdm import tqdm
 
-from jsrdr.datasets import Dataset, load_dataset
-from jsrdr.experiments import provenance
+from jsrdr.datasets import NOISE_LEVELS, OCCLUSIONS, Dataset, load_dataset
 from jsrdr.experiments.grids import paper_methods
-from jsrdr.experiments.results import FORMAT, append_results, file_name, load_for_appending, tidy
-from jsrdr.experiments.splits import Setting, check_split, trial_split
+from jsrdr.experiments.provenance import data_hash, describe, digest, versions
+from jsrdr.experiments.results import FORMAT, as_rows, file_name, with_parameters
+from jsrdr.experiments.resuming import resume
+from jsrdr.experiments.splits import Corruption, Setting, Split, check_split, trial_split
+from jsrdr.experiments.storage import ResultFile
 from jsrdr.experiments.trials import SCORINGS, Method, default_dimensions, run_trial
+from jsrdr.experiments.workers import Unit, plan_jobs, run_jobs, with_progress
 
 
 def run_experiment(
@@ -34,7 +35,8 @@ def run_experiment(
     n_jobs: int | None = None,
     output: str | os.PathLike[str] | None = None,
     *,
-    occlusion: str = "black",
+    occlusion: str | Corruption = "black",
+    level: float | None = None,
     occlude_training: bool = True,
     split: tuple[ArrayLike, ArrayLike] | None = None,
     dimensions: Sequence[int] | None = None,
@@ -56,16 +58,22 @@ def run_experiment(
     trials, seed : trial t depends on `seed` and t alone. The recorded runs use seed 0.
     n_jobs : worker processes, as in joblib: None is one and -1 is one a core
     output : a `.csv` file for this setting, or a folder to hold it
-        Finished trials are saved at once and reused by a later call. A file made from other data,
-        settings or code is an error, and stays as it is.
-    occlusion : one of `jsrdr.datasets.OCCLUSIONS`
+        Finished trials are saved at once. A later call computes one of them again, and reuses the
+        rest if it agrees; if not, that method's rows move to the folder `superseded` and it runs
+        anew. A file made from other data or another setting is an error, and stays as it is.
+    occlusion : a kind that `jsrdr.datasets.occlude` takes, or a function
+        A function `(X, image_shape, random) -> X` gets all the images and a NumPy Generator that
+        is new in each trial, and is recorded by its name. It and the two kinds of noise use no
+        `block`, which is recorded as 0.
+    level : the strength of "salt-and-pepper" or "gaussian" noise. With a function it is only
+        recorded, to tell its versions apart.
     occlude_training : if False, only the test images are occluded
     split : fixed `(training, test)` indices, in place of `per_class`, which is recorded as 0
     dimensions : feature counts to score at; by default six, up to classes + 20
     validate : if False, skip the inner fits, and so the figure picked on training images alone
     name : the data set's name in the results
     scheduler : address of a Dask scheduler to run the trials on
-    progress : whether to show a bar; by default only on a terminal
+    progress : whether to report progress; by default only on a terminal
 
     Returns
     -------
@@ -81,19 +89,20 @@ def run_experiment(
     [[0, 5], [0, 10], [1, 5], [1, 10]]
     """
     data = _as_dataset(faces, name)
-    block = int(check_scalar(block or 0, "block", Integral, min_val=0))
     check_scalar(trials, "trials", Integral, min_val=1)
     check_scalar(seed, "seed", Integral, min_val=0)
-    if block and data.image_shape is None:
+    fixed = None if split is None else check_split(split, len(data.y))
+    setting = _as_setting(
+        Setting(per_class, block or 0, occlusion, bool(occlude_training), seed, fixed, level)
+    )
+    if setting.block and data.image_shape is None:
         raise ValueError(
             f"block={block} needs images, and these data have no image shape. Pass block=0 for no "
             "occlusion, or a Dataset with its image_shape."
         )
-    fixed = None if split is None else check_split(split, len(data.y))
-    damage = (block, occlusion, bool(occlude_training)) if block else (0, "black", True)
-    setting = Setting(0 if fixed else per_class, *damage, seed, fixed)
     # Drawing a trial here refuses a bad setting before any worker starts.
-    class_sizes = np.unique(trial_split(data, setting, 0).y_train, return_counts=True)[1]
+    first = trial_split(data, setting, 0)
+    class_sizes = np.unique(first.y_train, return_counts=True)[1]
     if dimensions is None:
         dimensions = default_dimensions(len(class_sizes))
     cuts = sorted({int(check_scalar(k, "dimensions", Integral, min_val=1)) for k in dimensions})
@@ -103,33 +112,41 @@ def run_experiment(
         raise ValueError("methods and dimensions must not be empty.")
     chosen = {label: _as_method(label, entry, validate) for label, entry in methods.items()}
 
-    shared = _shared_columns(data, setting)
+    shared = _shared_columns(data, setting, first)
     own = {label: _method_columns(method, cuts) for label, method in chosen.items()}
-    path = None if output is None else Path(output).expanduser()
-    if path and path.suffix.lower() != ".csv":
-        path /= file_name(data.name, setting.per_class, *damage)
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    parts = [_reusable(path, shared, own, trials)] if path and path.exists() else []
-    done = {pair for part in parts for pair in zip(part["trial"], part["method"], strict=True)}
-    todo = [{k: m for k, m in chosen.items() if (t, k) not in done} for t in range(trials)]
-    jobs = [delayed(run_trial)(data, setting, t, left, cuts) for t, left in enumerate(todo) if left]
+    naming = ["dataset", "per_class", "block", "occlusion", "occlude_training", "level"]
+    usual_name = file_name(**{column: shared[column] for column in naming})
 
-    hidden = None if progress is None else not progress
-    title = f"{data.name}, {class_sizes.max()} a person, block {block}"
-    with (
-        _backend(scheduler),
-        tqdm(None, title, trials, initial=trials - len(jobs), unit="trial", disable=hidden) as bar,
-    ):
-        for scores in Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(jobs):
-            rows = pd.DataFrame([shared | own[row["method"]] | row for row in scores])
-            parts.append(tidy(rows.assign(rows=rows.groupby("method")["trial"].transform("size"))))
-            if path:
-                append_results(parts[-1], path)
-            bar.update()
-    results = pd.concat(parts, ignore_index=True)
+    def compute(units: list[Unit]) -> Iterator[pd.DataFrame]:
+        """The rows of these (trial, method) pairs, as they are finished."""
+        jobs = [
+            partial(
+                run_trial,
+                setting=setting,
+                trial=trial,
+                methods={label: (chosen[label], chosen[label].points()) for label in labels},
+                dimensions=cuts,
+            )
+            for trial, labels in plan_jobs(units, n_jobs)
+        ]
+        finished = run_jobs(jobs, data, n_jobs, scheduler)
+        for scores in with_progress(finished, len(jobs), Path(usual_name).stem, progress):
+            yield as_rows([shared | own[row["method"]] | row for row in scores])
+
+    wanted = list(product(range(trials), chosen))
+    if output is None:
+        parts = list(compute(wanted))
+    else:
+        path = Path(output).expanduser()
+        file = ResultFile(path if path.suffix.lower() == ".csv" else path / usual_name, shared)
+        with file.reserve(chosen):
+            parts = resume(file, wanted, compute)
+    results = pd.concat(parts, ignore_index=True).assign(format=FORMAT)
+    results = results[results["trial"] < trials]
     place = results["method"].map({label: k for k, label in enumerate(chosen)})
-    return results.iloc[np.lexsort((place, results["trial"]))].reset_index(drop=True)
+    return with_parameters(
+        results.iloc[np.lexsort((place, results["trial"]))].reset_index(drop=True)
+    )
 
 
 def _as_dataset(faces: Any, name: str | None) -> Dataset:
@@ -143,70 +160,58 @@ def _as_dataset(faces: Any, name: str | None) -> Dataset:
     return Dataset(X, y, faces.image_shape, str(name or faces.name))
 
 
+def _as_setting(given: Setting) -> Setting:
+    """The setting without the values that it makes no use of, so that it is recorded one way."""
+    setting = given._replace(block=int(check_scalar(given.block, "block", Integral, min_val=0)))
+    if given.split:
+        setting = setting._replace(per_class=0)
+    if given.level is not None:
+        check_scalar(given.level, "level", Real)
+    if callable(given.occlusion):
+        return setting._replace(block=0)
+    if given.occlusion in NOISE_LEVELS:
+        level = NOISE_LEVELS[given.occlusion] if given.level is None else given.level
+        return setting._replace(block=0, level=level)
+    if given.block == 0 and given.occlusion in OCCLUSIONS:
+        return setting._replace(occlusion="black", occlude_training=True)
+    return setting
+
+
 def _as_method(label: str, entry: Any, validate: bool) -> Method:
     method = Method(*entry) if type(entry) in (tuple, list, Method) else Method(entry)
     if not isinstance(label, str) or not label:
         raise TypeError(f"A method's name must be text, not {label!r}.")
+    if not isinstance(method.family, str | None) or not isinstance(method.variant, str):
+        raise TypeError(f"The family and variant of {label!r} must be text.")
     if method.scoring not in SCORINGS:
         raise ValueError(f"scoring of {label!r} is {method.scoring!r}, not one of {SCORINGS}.")
     for point in method.points().values():
         model = clone(method.estimator).set_params(**clone(point, safe=False))
         if not hasattr(model, "transform") and not hasattr(model, "predict"):
             raise TypeError(f"The method {label!r} has neither transform nor predict.")
-    return method._replace(validate=bool(validate and method.validate))
+    validate = bool(validate and method.validate)
+    return method._replace(validate=validate, family=method.family or label)
 
 
-def _shared_columns(data: Dataset, setting: Setting) -> dict[str, Any]:
-    """The columns that all rows of one file have in common."""
-    columns = {"format": FORMAT, "dataset": data.name, **setting._asdict()}
+def _shared_columns(data: Dataset, setting: Setting, first: Split) -> dict[str, Any]:
+    """The columns that all rows of one file have in common. `first` is the first trial."""
+    columns = {"dataset": data.name, **setting._asdict(), "level": float(setting.level or 0)}
     indices = [part.tolist() for part in columns.pop("split") or []]
-    shape = [int(side) for side in data.image_shape or []]
-    return columns | {"data_hash": provenance.data_hash(data.X, data.y, shape, indices)}
+    hashed: list[Any] = [[int(side) for side in data.image_shape or []], indices]
+    if callable(setting.occlusion):
+        columns["occlusion"] = describe(setting.occlusion)
+        # A function is known by what it does. Single precision hides another machine's rounding.
+        for X, y in first[:2], first[2:]:
+            hashed.append(data_hash(X.astype(np.float32), y))
+    return columns | {"data_hash": data_hash(data.X, data.y, *hashed)}
 
 
-def _method_columns(method: Method, dimensions: list[int]) -> dict[str, str]:
-    estimator = provenance.describe(method.estimator)
-    plan = sorted(method.points()), method.validate, method.scoring, dimensions
+def _method_columns(method: Method, dimensions: list[int]) -> dict[str, Any]:
     return {
-        "estimator": estimator,
-        "recipe": provenance.digest(estimator, *plan),
-        "code": provenance.source_hash(*provenance.TRIAL_CODE),
-        "versions": provenance.versions(),
+        "format": FORMAT,
+        "family": method.family,
+        "variant": method.variant,
+        "estimator": describe(method.estimator),
+        "recipe": digest(sorted(method.points()), method.validate, method.scoring, dimensions),
+        "versions": versions(),
     }
-
-
-def _reusable(
-    path: Path, shared: dict[str, Any], own: dict[str, dict[str, str]], trials: int
-) -> pd.DataFrame:
-    """The saved rows that this run would compute, once the file is known to be this run's."""
-    saved = load_for_appending(path)
-    wanted = saved[saved["method"].isin(own)]
-    checks = [(column, saved, value) for column, value in shared.items()]
-    for label, rows in wanted.groupby("method"):
-        checks += [(column, rows, own[label][column]) for column in ("code", "recipe")]
-    for column, rows, value in checks:
-        if len(other := rows[rows[column] != value]):
-            cause = {
-                "data_hash": "other data or other fixed indices",
-                "code": "another version of jsrdr's numerical code",
-                "recipe": f"another estimator, grid or dimensions for {other['method'].iloc[0]!r}",
-            }.get(column, f"{column}={other[column].iloc[0]}, not {value}")
-            raise ValueError(
-                f"{path} holds results from {cause}. Choose another output, or delete that file."
-            )
-    if others := set(wanted["versions"]) - {provenance.versions()}:
-        warnings.warn(f"Reusing trials in {path} that ran under {min(others)}.", stacklevel=3)
-    return wanted[wanted["trial"] < trials]
-
-
-@contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
-    if not scheduler:
-        yield
-        return
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ImportError("scheduler= needs Dask: install jsrdr with its [dask] extra.") from error
-    with Client(scheduler), parallel_config(backend="dask"):
-        yield

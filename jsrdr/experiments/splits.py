@@ -1,16 +1,19 @@
 """Who trains, who validates and who tests, and what each trial's images look like."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_scalar
+from sklearn.utils import check_array, check_scalar
 
 from jsrdr.datasets import Dataset, occlude
 
 # One fold of three-fold validation. A smaller part would leave one image a person to choose on.
 VALIDATION_SHARE = 1 / 3
+
+Corruption = Callable[[np.ndarray, tuple[int, int] | None, np.random.Generator], ArrayLike]
 
 
 class Setting(NamedTuple):
@@ -18,10 +21,11 @@ class Setting(NamedTuple):
 
     per_class: int = 5
     block: int = 5
-    occlusion: str = "black"
+    occlusion: str | Corruption = "black"
     occlude_training: bool = True
     seed: int = 0
     split: tuple[np.ndarray, np.ndarray] | None = None
+    level: float | None = None
 
 
 class Split(NamedTuple):
@@ -96,10 +100,7 @@ def trial_split(faces: Dataset, setting: Setting, trial: int) -> Split:
     seeds = trial_seeds(setting.seed, trial)
     random = np.random.default_rng(seeds.split)
     train, test = setting.split or split_per_class(faces.y, setting.per_class, random)
-    seen = faces.X
-    if setting.block:
-        kind, shape = setting.occlusion, faces.image_shape
-        seen = occlude(faces.X, shape, setting.block, kind=kind, random_state=seeds.occlusion)
+    seen = _corrupted(faces, setting, np.random.default_rng(seeds.occlusion))
     X_train = (seen if setting.occlude_training else faces.X)[train]
     return _frozen(X_train, faces.y[train], seen[test], faces.y[test])
 
@@ -113,6 +114,20 @@ def validation_split(X: np.ndarray, y: np.ndarray, random_state: int) -> Split |
     spare = np.minimum(np.round(sizes * VALIDATION_SHARE), sizes - 2)
     held = _places_in_class(codes, random_state) < spare[codes]
     return _frozen(X[~held], y[~held], X[held], y[held]) if held.any() else None
+
+
+def _corrupted(faces: Dataset, setting: Setting, random: np.random.Generator) -> np.ndarray:
+    X, shape, kind = faces.X, faces.image_shape, setting.occlusion
+    if not callable(kind):
+        return occlude(X, shape, setting.block, kind=kind, level=setting.level, random_state=random)
+    # A copy, since the function may work in place.
+    made = kind(X.copy(), shape, random)
+    if np.shape(made) != X.shape:
+        raise ValueError(
+            f"The occlusion function must return images of X's shape, {X.shape}, but gave "
+            f"{type(made).__name__} of shape {np.shape(made)}."
+        )
+    return check_array(made, dtype=np.float64, input_name="of corrupted images")
 
 
 def _places_in_class(

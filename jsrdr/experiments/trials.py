@@ -1,32 +1,31 @@
 """One trial: fit every method at every grid point, and score it at every dimension."""
 
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils import check_array
 from threadpoolctl import threadpool_limits
 
 from jsrdr.datasets import Dataset
-from jsrdr.experiments.provenance import describe_point
+from jsrdr.experiments.diagnostics import all_steps, describe_fit, describe_graph, fitted_numbers
+from jsrdr.experiments.provenance import describe_point, digest
+from jsrdr.experiments.scoring import class_ranking, features, nearest_neighbours, predictions
+from jsrdr.experiments.sharing import SharedSteps, Stopwatch, TimedMemo, count_fixed_steps
 from jsrdr.experiments.splits import Setting, Split, trial_seeds, trial_split, validation_split
-from jsrdr.graphs import knn_graph
-from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
+from jsrdr.graphs import knn_graph, unit_rows
+from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR, TrainingSet
+from jsrdr.methods.base import GraphProjection
+from jsrdr.numerics.threads import serial_blas
 
 SCORINGS = ("auto", "truncate", "refit", "whole", "predict")
+# These exact types share work. A user's subclass may fit or transform in another way.
 OUR_ESTIMATORS = (L1GJSRDR, RDR, FSSL, LPP, SAIR)
-# A row of Q this much shorter than the longest counts as zero.
-ZERO_ROW = 1e-3
-# A relative rise in the objective below this is rounding.
-RISE = 1e-9
-# Test samples matched at a time, which keeps their distances in the cache.
-CHUNK = 128
 # Thread limits belong to the process, so the threads of a Dask worker must take turns.
 _ONE_TRIAL_A_PROCESS = threading.Lock()
 
@@ -47,16 +46,21 @@ class Method(NamedTuple):
         "predict": the estimator's own predictions.
         "auto": "predict" without a `transform`; "refit" for FSSL; "truncate" with an
         `n_components` that the grid leaves alone; otherwise "whole".
+    family : the method that this one is a version of; by default its own name
+    variant : what sets it apart in that family, such as "squared loss"
     """
 
     estimator: Any
     grid: Any = None
     validate: bool = True
     scoring: str = "auto"
+    family: str | None = None
+    variant: str = ""
 
     def points(self) -> dict[str, dict[str, Any]]:
         """The grid's distinct points, by the text that stands for each in the results."""
-        return {describe_point(point): point for point in ParameterGrid(self.grid or {})}
+        named: dict[str, list] = {}
+        return {describe_point(point, named): point for point in ParameterGrid(self.grid or {})}
 
 
 def default_dimensions(n_classes: int) -> list[int]:
@@ -73,131 +77,158 @@ def run_trial(
     faces: Dataset,
     setting: Setting,
     trial: int,
-    methods: Mapping[str, Method],
+    methods: Mapping[str, tuple[Method, dict[str, dict[str, Any]]]],
     dimensions: Sequence[int],
 ) -> list[dict[str, Any]]:
-    """One row for each method, grid point and dimension, computed on one thread."""
-    with _ONE_TRIAL_A_PROCESS, threadpool_limits(1):
+    """One row for each method, grid point and dimension, computed on one thread.
+
+    Each method comes with its `points()`, so that all workers use the same text for them.
+    """
+    with _ONE_TRIAL_A_PROCESS, threadpool_limits(1), serial_blas():
         seeds = trial_seeds(setting.seed, trial)
         split = trial_split(faces, setting, trial)
-        outer = _Scorer(split, dimensions, seeds.estimator)
         held_out = validation_split(split.X_train, split.y_train, seeds.validation)
+        outer = _Scorer(split, dimensions, seeds.estimator)
         inner = _Scorer(held_out, dimensions, seeds.estimator) if held_out else None
         rows = []
-        for name, method in methods.items():
+        for name, (method, points) in methods.items():
             try:
-                scored = _method_rows(method, outer, inner if method.validate else None)
+                scored = _method_rows(method, points, outer, inner if method.validate else None)
             except Exception as error:
                 error.add_note(f"This happened to the method {name!r} in trial {trial}.")
                 raise
-            rows += [{"trial": trial, "method": name, **row} for row in scored]
+            unit = {"trial": trial, "method": name, "rows": len(scored)}
+            if trial > 0:  # The curves of every trial would be much of the file.
+                unit["objective"] = ""
+            rows += [row | unit for row in scored]
         return rows
 
 
-def nearest_neighbour_accuracy(
-    train: np.ndarray,
-    y_train: np.ndarray,
-    test: np.ndarray,
-    y_test: np.ndarray,
-    dimensions: Sequence[int],
-) -> list[float]:
-    """Accuracy on the first k columns for each rising k, from one pass over the columns."""
-    centre = train.mean(axis=0)
-    train, test = train - centre, test - centre
-    blocks = [slice(a, b) for a, b in zip([0, *dimensions], dimensions, strict=False)]
-    half_norms = [0.5 * np.square(train[:, block]).sum(axis=1) for block in blocks]
-    correct = np.zeros(len(blocks))
-    for start in range(0, len(test), CHUNK):
-        rows = slice(start, start + CHUNK)
-        # Minus half the squared distance, less the test sample's own norm, which ranks nothing.
-        closeness = np.zeros((len(test[rows]), len(train)))
-        for k, block in enumerate(blocks):
-            closeness += test[rows, block] @ train[:, block].T
-            closeness -= half_norms[k]
-            correct[k] += np.sum(y_train[closeness.argmax(axis=1)] == y_test[rows])
-    return (correct / len(test)).tolist()
+class _Score(NamedTuple):
+    accuracy: float
+    seconds: float
+    # A hash of the answer for each test image, which can change while the accuracy stays.
+    answers: str
 
 
 class _Scorer:
-    """Fits and scores on one split, and keeps the graphs of its training set."""
+    """Fits and scores on one split, and keeps the work that its fits have in common."""
 
     def __init__(self, split: Split, dimensions: Sequence[int], random_state: int) -> None:
         self.split, self.dimensions, self.random_state = split, dimensions, random_state
-        self.graphs: dict[tuple, Any] = {}
+        self.stopwatch = Stopwatch()
+        self.training = TrainingSet(split.X_train, split.y_train)
+        self.training.memo = TimedMemo(self.stopwatch)
 
-    def curve(self, method: Method, point: dict[str, Any]) -> tuple[dict[int, float], Any]:
-        """Accuracy by rising dimension at one grid point, and the fitted model."""
-        model, scoring = self.fit(method.estimator, point), method.scoring
+    def begin(self, method: Method, points: Mapping[str, dict[str, Any]]) -> None:
+        """Turn to the next method."""
+        self.estimator = method.estimator
+        self.fixed_steps = count_fixed_steps(method.estimator, points.values())
+        self.shared_steps: SharedSteps | None = None
+
+    def curve(self, point: dict[str, Any], scoring: str) -> tuple[dict[int, _Score], Any]:
+        """The scores by rising dimension at one grid point, and the fitted model."""
+        model, seconds = self.fit(point)
         if scoring == "auto":
             scoring = _usual_scoring(model, point)
         X_train, y_train, X_test, y_test = self.split
+        curve: dict[int, _Score] = {}
+        ranking = []
         if scoring == "predict":
-            return {X_train.shape[1]: float(np.mean(model.predict(X_test) == y_test))}, model
-        train, test = _features(model, X_train), _features(model, X_test)
-        width = train.shape[1]
-        if scoring == "truncate" and getattr(_last_step(model), "n_components", 0) is None:
-            width = min(width, self.dimensions[-1])
-        lower = [k for k in self.dimensions if k < width]
-        cuts = [*lower, width] if scoring == "truncate" else [width]
-        accuracies = nearest_neighbour_accuracy(train, y_train, test, y_test, cuts)
-        curve: dict[int, float] = {}
-        for k in lower if scoring == "refit" else []:
-            curve |= self.curve(method._replace(scoring="whole"), point | {"n_components": k})[0]
-        return curve | dict(zip(cuts, accuracies, strict=True)), model
+            cuts, matches = [X_train.shape[1]], predictions(model, X_test, y_train)[None]
+            ranking = class_ranking(model, X_test)
+        else:
+            train, test = self.features(model)
+            width = train.shape[1]
+            if scoring == "truncate" and getattr(all_steps(model)[-1], "n_components", 0) is None:
+                width = min(width, self.dimensions[-1])
+            lower = [k for k in self.dimensions if k < width]
+            cuts = [*lower, width] if scoring == "truncate" else [width]
+            matches = nearest_neighbours(train, test, cuts)
+            for k in lower if scoring == "refit" else []:
+                curve |= self.curve(point | {"n_components": k}, "whole")[0]
+        for k, match in zip(cuts, matches, strict=True):
+            accuracy = float(np.mean(y_train[match] == y_test))
+            curve[k] = _Score(accuracy, seconds, digest(match.tolist(), ranking))
+        return curve, model
 
-    def fit(self, estimator: Any, point: dict[str, Any]) -> Any:
-        model = clone(estimator).set_params(**clone(point, safe=False))
+    def fit(self, point: dict[str, Any]) -> tuple[Any, float]:
+        """The fitted model, and the seconds that its fit would take with nothing shared."""
+        model = clone(self.estimator).set_params(**clone(point, safe=False))
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: self.random_state})
-        key = _graph_key(model)
-        if key in self.graphs:
-            model.set_params(graph=lambda X, y: self.graphs[key])
-        with warnings.catch_warnings():
-            if type(model) in OUR_ESTIMATORS:  # Their convergence is a column of the results.
-                warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(self.split.X_train, self.split.y_train)
-        if key:
-            self.graphs.setdefault(key, model.graph_)
-        return model
+        if count := self.fixed_steps:
+            if self.shared_steps is None:
+                self.shared_steps = SharedSteps(model.steps[:count], TimedMemo(self.stopwatch))
+            model.steps = [(model.steps[0][0], self.shared_steps), *model.steps[count:]]
+        if type(model) in OUR_ESTIMATORS:
+            _, pieces = self.stopwatch.run(lambda: model.fit_shared(self.training))
+        else:
+            _, pieces = self.stopwatch.run(lambda: model.fit(self.training.X, self.training.y))
+        return model, sum(pieces.values())
+
+    def features(self, model: Any) -> list[np.ndarray]:
+        """The features of the training images and of the test images."""
+        if type(model) in OUR_ESTIMATORS and model.normalize:
+            unscaled = copy(model).set_params(normalize=False)
+            with config_context(assume_finite=True):
+                return [unscaled.transform(X) for X in self.unit_images]
+        return [features(model, X) for X in (self.split.X_train, self.split.X_test)]
+
+    @cached_property
+    def unit_images(self) -> list[np.ndarray]:
+        return [unit_rows(X) for X in (self.split.X_train, self.split.X_test)]
 
     def diagnose(self, model: Any) -> dict[str, float]:
-        """What the claims need to know about a fit, beside its accuracy."""
-        if type(model) not in OUR_ESTIMATORS:
-            return {}
-        lengths = model.feature_importances_
-        found = {"zero_rows": np.mean(lengths < ZERO_ROW * lengths.max())}
-        if hasattr(model, "objective_"):
-            J = np.asarray(model.objective_)
-            rises = np.sum(np.diff(J) > RISE * np.abs(J[:-1]))
-            found |= {"rounds": model.n_iter_, "converged": model.converged_, "rises": rises}
-        if _graph_key(model):
-            X, y = self.split[:2]
-            key = ("usual knn", model.supervised)
-            if key not in self.graphs:
-                self.graphs[key] = knn_graph(X, y if model.supervised else None) != 0
-            W = sparse.coo_array(model.graph_)
-            edges = sparse.csr_array(W != 0)
-            found["overlap"] = edges.multiply(self.graphs[key]).nnz / (edges + self.graphs[key]).nnz
-            found["own_class"] = W.data[y[W.row] == y[W.col]].sum() / W.data.sum()
+        found = describe_fit(model)
+        X, y, memo = self.split.X_train, self.split.y_train, self.training.memo
+        if isinstance(model, GraphProjection) and model.graph_.shape[0] == len(X):
+            labels = y if model.supervised else None
+            usual = memo.get(("usual graph", model.supervised), lambda: knn_graph(X, labels))
+            # Keeping the graph with its columns stops another from getting its id.
+            W = model.graph_
+            found |= memo.get(("columns", id(W)), lambda: (W, describe_graph(W, usual, y)))[1]
         return {name: round(float(value), 3) for name, value in found.items()}
 
 
-def _method_rows(method: Method, outer: _Scorer, inner: _Scorer | None) -> list[dict[str, Any]]:
-    rows = []
-    points = method.points()
-    for label, point in points.items():
-        curve, model = outer.curve(method, point)
+def _method_rows(
+    method: Method, points: dict[str, dict[str, Any]], outer: _Scorer, inner: _Scorer | None
+) -> list[dict[str, Any]]:
+    outer.begin(method, points)
+    if inner:
+        inner.begin(method, points)
+    rows, evidence = [], {}
+    for text, point in points.items():
+        curve, model = outer.curve(point, method.scoring)
         has_choice = len(points) > 1 or len(curve) > 1
-        held_out = inner.curve(method, point)[0] if inner and has_choice else {}
+        held_out = inner.curve(point, method.scoring)[0] if inner and has_choice else {}
         # Fewer training images may give fewer features; the widest fit stands in for the rest.
-        widest = held_out[max(held_out)] if held_out else np.nan
-        for k, accuracy in curve.items():
-            validation = widest if k == max(curve) else held_out.get(k, widest)
-            row = {"params": label, "dimension": k, "accuracy": accuracy}
-            rows.append(row | {"validation": round(validation, 4)})
-        rows[-1] |= outer.diagnose(model)
-    return rows
+        validation = {k: score.accuracy for k, score in held_out.items()}
+        widest = validation[max(held_out)] if held_out else np.nan
+        validation[max(curve)] = widest
+        for k, score in curve.items():
+            rows.append(
+                {
+                    "supervised": _is_supervised(model),
+                    "params": text,
+                    "dimension": k,
+                    "accuracy": score.accuracy,
+                    "validation": round(validation.get(k, widest), 4),
+                    "seconds": float(f"{score.seconds:.3g}"),
+                }
+            )
+        diagnostics = outer.diagnose(model)
+        objective = " ".join(f"{value:.6g}" for value in fitted_numbers(model, "objective_"))
+        rows[-1] |= diagnostics | {"objective": objective}
+        evidence[text] = [score.answers for score in curve.values()], diagnostics
+    fingerprint = digest(sorted(evidence.items()))
+    return [row | {"fingerprint": fingerprint} for row in rows]
+
+
+def _is_supervised(model: Any) -> bool | None:
+    values = [getattr(step, "supervised", None) for step in all_steps(model)]
+    return next((bool(value) for value in reversed(values) if value in (True, False)), None)
 
 
 def _usual_scoring(model: Any, point: dict[str, Any]) -> str:
@@ -207,24 +238,5 @@ def _usual_scoring(model: Any, point: dict[str, Any]) -> str:
         return "whole"
     if isinstance(model, FSSL):
         return "refit"
-    last = _last_step(model)
+    last = all_steps(model)[-1]
     return "truncate" if hasattr(last, "n_components") and not isinstance(last, FSSL) else "whole"
-
-
-def _last_step(model: Any) -> Any:
-    return model.steps[-1][1] if hasattr(model, "steps") else model
-
-
-def _graph_key(model: Any) -> tuple | None:
-    """All that the model's graph depends on, beside the training set."""
-    # A user's subclass may build its graph from something else, so it shares none.
-    if type(model) not in (L1GJSRDR, RDR, FSSL, LPP):
-        return None
-    size = model.graph_penalty if model.graph == "l1" else model.n_neighbors
-    return model.graph, size, model.supervised, model.normalize
-
-
-def _features(model: Any, X: np.ndarray) -> np.ndarray:
-    features = model.transform(X)
-    dense = features.toarray() if sparse.issparse(features) else features
-    return check_array(dense, dtype=np.float64, input_name="of transformed samples")

@@ -1,5 +1,4 @@
-import subprocess
-import sys
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 from sklearn.random_projection import GaussianRandomProjection
 
-from jsrdr.datasets import Dataset, make_faces
-from jsrdr.experiments import load_results, provenance, run_experiment, runner, summarise
-from jsrdr.methods import L1GJSRDR
+from jsrdr.datasets import Dataset
+from jsrdr.experiments import Method, load_results, run_experiment, runner, summarise
+from jsrdr.methods import L1GJSRDR, LPP
 
 METHODS = {
     "Paper": (L1GJSRDR(solver="paper", supervised=False), {"alpha": [0.1, 1.0]}),
@@ -26,125 +25,85 @@ def serial(faces):
     return run_experiment(faces, METHODS, trials=3)
 
 
-@pytest.fixture
-def trials_run(monkeypatch):
-    """The trial and the methods of each computation."""
-    calls, real = [], runner.run_trial
-
-    def counting(faces, setting, trial, methods, dimensions):
-        calls.append((trial, *methods))
-        return real(faces, setting, trial, methods, dimensions)
-
-    monkeypatch.setattr(runner, "run_trial", counting)
-    return calls
+def assert_same_but_for_time(first, second):
+    first, second = (rows.drop(columns="seconds") for rows in (first, second))
+    assert_frame_equal(first, second, check_exact=True)
 
 
 def test_workers_do_not_change_the_numbers(faces, serial):
-    assert_frame_equal(run_experiment(faces, METHODS, trials=3, n_jobs=2), serial, check_exact=True)
+    assert_same_but_for_time(run_experiment(faces, METHODS, trials=3, n_jobs=2), serial)
 
 
-def test_a_dask_cluster_gives_the_same_numbers(faces, serial):
+@pytest.mark.parametrize(("workers", "threads"), [(1, 1), (2, 2)])
+def test_a_dask_cluster_runs_the_trials_and_gives_the_same_numbers(faces, serial, workers, threads):
     distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 2, "processes": True, "host": "127.0.0.1"}
-    with (
-        distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        results = run_experiment(
-            faces, METHODS, trials=3, n_jobs=1, scheduler=cluster.scheduler_address
-        )
-        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sum(executed.values()) >= 3
-    assert_frame_equal(results, serial, check_exact=True)
+    options = {"n_workers": workers, "threads_per_worker": threads, "protocol": "tcp"}
+    options |= {"processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster:
+        results = run_experiment(faces, METHODS, trials=3, scheduler=cluster.scheduler_address)
+        executed = sum(worker.state.executed_count for worker in cluster.workers.values())
+    assert executed == 3
+    assert_same_but_for_time(results, serial)
 
 
-KILLED = """
-import sys, time
-from sklearn.decomposition import PCA
-from jsrdr.datasets import make_faces
-from jsrdr.experiments import run_experiment, runner
-
-def stall_in_third(faces, setting, trial, *rest, real=runner.run_trial):
-    if trial == 2:
-        print("stalled", flush=True)
-        time.sleep(600)
-    return real(faces, setting, trial, *rest)
-
-runner.run_trial = stall_in_third
-run_experiment(make_faces(4, 8, (8, 8)), {"PCA": PCA(5)}, trials=4, output=sys.argv[1])
-"""
-
-
-def test_a_killed_run_keeps_its_finished_trials_and_resumes(tmp_path, trials_run):
-    path = tmp_path / "run.csv"
-    with subprocess.Popen([sys.executable, "-c", KILLED, path], stdout=subprocess.PIPE) as child:
-        try:
-            assert child.stdout.readline().strip() == b"stalled"
-        finally:
-            child.kill()
-    assert set(load_results(path)["trial"]) == {0, 1}
-    arguments = make_faces(4, 8, (8, 8)), {"PCA": PCA(5)}
-    resumed = run_experiment(*arguments, trials=4, output=path)
-    assert trials_run == [(2, "PCA"), (3, "PCA")]
-    assert_frame_equal(resumed, run_experiment(*arguments, trials=4))
-    assert_frame_equal(load_results(path), resumed)
+def test_what_a_plot_groups_by_is_a_column(faces):
+    grid = [{"n_neighbors": [1, 2], "supervised": [False]}, {"graph": ["knn"], "variance": [0.9]}]
+    methods = {"LPP, mine": Method(LPP(2), grid, False, family="LPP", variant="mine"), **PIXELS}
+    results = run_experiment(faces, methods, trials=1, dimensions=[2])
+    expected = {
+        "family": ["LPP", "LPP", "LPP", "Pixels"],
+        "variant": ["mine", "mine", "mine", ""],
+        "supervised": pd.array([False, False, True, None], "boolean"),
+        "param_n_neighbors": [1, 2, np.nan, np.nan],
+        "param_variance": [np.nan, np.nan, 0.9, np.nan],
+        "param_graph": [np.nan, np.nan, "knn", np.nan],
+    }
+    assert_frame_equal(results[list(expected)], pd.DataFrame(expected))
+    assert (results["seconds"] > 0).all()
 
 
-def test_a_new_method_joins_a_file_without_rerunning_the_others(faces, tmp_path, trials_run):
-    run_experiment(faces, PIXELS, trials=2, output=tmp_path)
-    run_experiment(faces, PIXELS | {"Mine": PCA(4)}, trials=2, output=tmp_path)
-    assert trials_run == [(0, "Pixels"), (1, "Pixels"), (0, "Mine"), (1, "Mine")]
-    assert summarise(load_results(tmp_path))["method"].tolist() == ["Pixels", "Mine"]
-    assert len(run_experiment(faces, PIXELS, trials=1, output=tmp_path)) == 1
+@pytest.fixture
+def seen():
+    """The images that the method "Spy" was given, and that method."""
+    images = []
+    return images, {"Spy": FunctionTransformer(lambda X: images.append(X) or X)}
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"seed": 1}, "seed=0, not 1"),
-        ({"block": 2}, "block=5, not 2"),
-        ({"per_class": 3}, "per_class=5, not 3"),
-        ({"occlusion": "noise"}, "occlusion=black"),
-        ({"occlude_training": False}, "occlude_training"),
-        ({"faces": make_faces(6, 10, (12, 12), random_state=1)}, "other data"),
-        ({"methods": {"Pixels": Normalizer("l1")}}, "another estimator"),
-        ({"methods": {"Pixels": (Normalizer(), {"norm": ["l1", "l2"]})}}, "another estimator"),
-        ({"dimensions": [2]}, "another estimator"),
-    ],
-)
-def test_a_file_from_another_run_is_refused_and_kept(faces, tmp_path, change, cause):
-    call = {"faces": faces, "methods": PIXELS, "trials": 1, "output": tmp_path / "run.csv"}
-    run_experiment(**call)
-    before = call["output"].read_bytes()
-    with pytest.raises(ValueError, match=cause):
-        run_experiment(**call | change)
-    assert call["output"].read_bytes() == before
+@pytest.mark.parametrize(("level", "recorded"), [(None, 0.1), (0.25, 0.25)])
+def test_noise_is_added_at_the_recorded_level(seen, level, recorded):
+    images, spy = seen
+    grey = np.full((12, 100), 0.5)
+    grey[:, 0] = 1
+    options = {"occlusion": "salt-and-pepper", "level": level}
+    results = run_experiment((grey, [0, 1] * 6), spy, trials=1, **options)
+    assert np.mean(images[0][:, 1:] != 0.5) == pytest.approx(recorded, abs=0.01)
+    assert results[["occlusion", "level", "block"]].to_numpy().tolist() == [
+        ["salt-and-pepper", recorded, 0]
+    ]
 
 
-def test_results_of_other_code_are_refused(faces, tmp_path, monkeypatch):
-    call = {"faces": faces, "trials": 1, "output": tmp_path}
-    run_experiment(methods={"Mine": FunctionTransformer(lambda X: X**0.5)}, **call)
-    run_experiment(methods={"Mine": FunctionTransformer(lambda X: X**0.5)}, **call)
-    with pytest.raises(ValueError, match="another estimator"):
-        run_experiment(methods={"Mine": FunctionTransformer(lambda X: X**0.25)}, **call)
-    monkeypatch.setattr(provenance, "TRIAL_CODE", ("graphs",))
-    with pytest.raises(ValueError, match="numerical code"):
-        run_experiment(methods={"Mine": FunctionTransformer(lambda X: X**0.5)}, **call)
+def test_a_users_corruption_is_drawn_anew_in_each_trial_and_recorded(faces, seen, tmp_path):
+    def stamp(X, image_shape, random):
+        X[:, : image_shape[1]] = random.random()
+        return X
+
+    images, spy = seen
+    before = faces.X.copy()
+    results = run_experiment(faces, spy, trials=3, occlusion=stamp, output=tmp_path)
+    assert len({X[0, 0] for X in images}) == 3
+    assert all((X[:, :12] == X[0, 0]).all() for X in images)
+    assert np.array_equal(faces.X, before)
+    assert set(results["occlusion"]) == {"stamp"}
+    assert_frame_equal(load_results(tmp_path / "synthetic_train5_stamp.csv"), results)
 
 
-def test_reuse_under_other_libraries_is_announced(faces, tmp_path, monkeypatch):
-    run_experiment(faces, PIXELS, trials=1, output=tmp_path)
-    monkeypatch.setattr(provenance, "versions", lambda: "numpy=99")
-    with pytest.warns(UserWarning, match="Reusing trials"):
-        run_experiment(faces, PIXELS, trials=1, output=tmp_path)
-
-
-def test_a_file_of_something_else_is_not_overwritten(faces, tmp_path):
-    path = tmp_path / "notes.csv"
-    path.write_text("a,b\n1,2\n")
-    with pytest.raises(ValueError, match="not a usable result file"):
-        run_experiment(faces, PIXELS, trials=1, output=path)
-    assert path.read_text() == "a,b\n1,2\n"
+def test_progress_without_a_terminal_is_plain_lines(faces, capsys):
+    run_experiment(faces, PIXELS, trials=2)
+    assert capsys.readouterr() == ("", "")
+    run_experiment(faces, PIXELS, trials=2, progress=True)
+    printed, errors = capsys.readouterr()
+    assert re.fullmatch(r"(synthetic_train5_black5: \d+% after \d+ s\n)+", printed)
+    assert not errors
 
 
 def test_own_arrays_with_fixed_indices_and_no_occlusion():
@@ -173,12 +132,18 @@ def test_default_methods_run_with_nothing_to_validate_on(faces):
         ({"faces": (np.eye(12), [0, 1] * 6)}, "block=0"),
         ({"faces": (np.eye(12), [0, 1])}, "inconsistent"),
         ({"faces": Dataset(np.full((12, 4), np.nan), np.arange(12) % 2), "block": 0}, "NaN"),
+        ({"occlusion": "fog", "block": 0}, "kind of occlusion"),
+        ({"occlusion": "gaussian", "level": 10}, "level"),
+        ({"level": 0.1}, "level"),
+        ({"occlusion": lambda X, shape, random: None}, "must return images"),
+        ({"occlusion": lambda X, shape, random: X * np.nan}, "NaN"),
+        ({"methods": {"Mine": Method(PCA(), variant=None)}}, "must be text"),
         ({"methods": {}}, "empty"),
         ({"methods": {"Mine": (PCA(), {"beta": [1]})}}, "beta"),
         ({"methods": {"Mine": (PCA(), {}, True, "fast")}}, "scoring"),
     ],
 )
-def test_bad_arguments_are_refused_before_any_trial(faces, trials_run, change, cause):
+def test_bad_arguments_are_refused_before_any_trial(faces, monkeypatch, change, cause):
+    monkeypatch.setattr(runner, "run_trial", lambda *_, **__: pytest.fail("A trial ran."))
     with pytest.raises((ValueError, TypeError), match=cause):
         run_experiment(**{"faces": faces, "methods": PIXELS} | change)
-    assert not trials_run

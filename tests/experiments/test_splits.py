@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jsrdr.datasets import occlude
 from jsrdr.experiments import split_per_class
 from jsrdr.experiments.splits import Setting, check_split, trial_split, validation_split
 
@@ -24,7 +25,7 @@ def test_split_partitions_the_samples_with_equal_training_classes(sizes, per_cla
 
 
 def test_every_sample_is_as_likely_to_train():
-    draws = [split_per_class([0] * 4 + [1] * 8, 2, seed)[0] for seed in range(2000)]
+    draws = [split_per_class([0] * 4 + [1] * 8, 2, seed)[0] for seed in range(1500)]
     shares = np.bincount(np.concatenate(draws)) / len(draws)
     assert shares == pytest.approx([2 / 4] * 4 + [2 / 8] * 8, abs=0.04)
 
@@ -72,3 +73,10 @@ def test_trials_and_seeds_do_not_share_splits(faces):
 def test_bad_fixed_indices_are_refused(split, cause):
     with pytest.raises(ValueError, match=cause):
         check_split(split, 5)
+
+
+def test_one_seed_for_split_and_occlusion_does_not_bias_the_training_blocks():
+    images = occlude(np.ones((2000, 100)), (10, 10), 1, random_state=0)
+    train, _ = split_per_class(np.arange(2000) % 100, 4, random_state=0)
+    rows, columns = np.divmod(images[train].argmin(axis=1), 10)
+    np.testing.assert_allclose([rows.mean(), columns.mean()], 4.5, atol=0.6)

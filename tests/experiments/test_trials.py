@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import Normalizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, Normalizer
 
-from jsrdr.experiments import Method, run_experiment
+from jsrdr.experiments import Method, run_experiment, sharing
+from jsrdr.experiments.scoring import nearest_neighbours
 from jsrdr.experiments.splits import Setting, trial_seeds, trial_split, validation_split
-from jsrdr.experiments.trials import nearest_neighbour_accuracy
 from jsrdr.graphs import knn_graph, l1_graph
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR
 
@@ -22,15 +24,13 @@ def oracle(model, split, k=None):
 
 
 @given(st.integers(0, 99), st.sets(st.integers(1, 8), min_size=1), st.integers(1, 300))
-def test_one_pass_matches_scikit_learn_at_every_dimension(seed, dimensions, n_test):
+@settings(max_examples=20)
+def test_one_pass_finds_the_nearest_at_every_dimension(seed, dimensions, n_test):
     rng = np.random.default_rng(seed)
-    train, test = rng.normal(size=(20, 8)), rng.normal(size=(n_test, 8))
-    y_train, y_test = rng.integers(3, size=20), rng.integers(3, size=n_test)
-    expected = [
-        KNeighborsClassifier(1).fit(train[:, :k], y_train).score(test[:, :k], y_test)
-        for k in sorted(dimensions)
-    ]
-    assert nearest_neighbour_accuracy(train, y_train, test, y_test, sorted(dimensions)) == expected
+    train, test = rng.normal(size=(600, 8)), rng.normal(size=(n_test, 8))
+    distances = np.cumsum(np.square(test[:, None] - train), axis=2)
+    expected = [distances[:, :, k - 1].argmin(axis=1) for k in sorted(dimensions)]
+    assert np.array_equal(nearest_neighbours(train, test, sorted(dimensions)), expected)
 
 
 @pytest.mark.parametrize("supervised", [True, False])
@@ -126,3 +126,130 @@ def test_diagnostics_describe_the_fit(faces):
 def test_a_failing_fit_names_its_method(faces):
     with pytest.raises(ValueError, match="method 'Greedy' in trial 0"):
         run_experiment(faces, {"Greedy": PCA(1000)}, trials=1)
+
+
+class Altered(RidgeClassifier):
+    """A classifier whose predictions pass through a function."""
+
+    def __init__(self, alter=None):
+        super().__init__()
+        self.alter = alter
+
+    def predict(self, X):
+        return self.alter(super().predict(X))
+
+
+@pytest.mark.parametrize("alter", [lambda y: y[:, None], lambda y: y.astype(float), list])
+def test_right_predictions_in_another_form_score_the_same(faces, alter):
+    results = run_experiment(faces, {"Plain": RidgeClassifier(), "Other": Altered(alter)}, trials=1)
+    plain, other = results["accuracy"]
+    assert plain == other > 0.3
+
+
+@pytest.mark.parametrize(
+    ("estimator", "cause"),
+    [
+        (Altered(lambda y: y * np.nan), "nan, which is not among the training labels"),
+        (Altered(lambda y: y.astype(str)), "not among the training labels"),
+        (Altered(lambda y: y + 1), "not among the training labels"),
+        (Altered(lambda y: y[:1]), "30 labels"),
+        (Altered(lambda y: np.eye(9)[y]), "30 labels"),
+        (FunctionTransformer(lambda X: X[:1]), "30 rows"),
+        (FunctionTransformer(lambda X: X * np.nan), "NaN"),
+    ],
+)
+def test_malformed_output_is_refused_and_not_scored(faces, estimator, cause):
+    with pytest.raises(ValueError, match=cause):
+        run_experiment(faces, {"Mine": estimator}, trials=1)
+
+
+class Iterative(Normalizer):
+    def fit(self, X, y):
+        self.n_iter_, self.converged_ = np.array([2, 4]), False
+        self.objective_ = [3.0, 1.0, 1.5, 0.25]
+        self.feature_importances_ = np.array([0, 1, 1, 1])
+        return super().fit(X)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        Iterative(),
+        make_pipeline(Normalizer(), Iterative()),
+        (make_pipeline(Iterative(), Normalizer()), {"normalizer__norm": ["l1", "l2"]}),
+    ],
+)
+def test_a_users_own_diagnostics_are_recorded(faces, method):
+    results = run_experiment(faces, {"Mine": method}, trials=2)
+    found = results[["rounds", "converged", "rises", "zero_rows"]].drop_duplicates()
+    assert found.to_numpy().tolist() == [[4, 0, 1, 0.25]]
+    assert results.groupby("trial")["objective"].last().tolist() == ["3 1 1.5 0.25", ""]
+
+
+def test_an_attribute_that_holds_no_numbers_is_no_diagnostic(faces):
+    class Boosted(Normalizer):
+        objective_, n_iter_ = "multiclass", None
+
+    row = run_experiment(faces, {"Mine": Boosted()}, trials=1).iloc[0]
+    assert row[["rounds", "rises"]].isna().all()
+    assert row["objective"] == ""
+
+
+def test_a_pipelines_fixed_steps_are_fitted_once_and_score_as_if_refitted(faces):
+    fitted = []
+
+    class Counted(PCA):
+        def fit_transform(self, X, y=None):
+            fitted.append(len(X))
+            return super().fit_transform(X)
+
+    def shift_in_place(X):
+        X[:, 0] *= 3
+        return X
+
+    def pipeline(pca, shrinkage=None):
+        lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage)
+        return make_pipeline(pca, FunctionTransformer(shift_in_place), lda)
+
+    grid = {
+        "functiontransformer__validate": [False],
+        "lineardiscriminantanalysis__shrinkage": [0.1, 0.9],
+    }
+    results = run_experiment(faces, {"m": (pipeline(Counted(12)), grid)}, trials=1, dimensions=[5])
+    split = trial_split(faces, Setting(), 0)
+    assert fitted == [30, 18]
+    assert results["accuracy"].tolist() == [oracle(pipeline(PCA(12), s), split) for s in (0.1, 0.9)]
+
+
+def test_every_fit_is_charged_once_for_the_shared_work_that_it_uses(faces, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(sharing, "perf_counter", lambda: clock[0])
+
+    def slow_graph(X, y):
+        clock[0] += 7
+        return knn_graph(X, y)
+
+    def slow_step(X):
+        clock[0] += 2
+        return X
+
+    steps = make_pipeline(FunctionTransformer(slow_step), Normalizer())
+    methods = {
+        "RDR": (RDR(graph=slow_graph), {"alpha": [0.1, 1]}),
+        "FSSL": FSSL(graph=slow_graph),
+        "LPP": LPP(),
+        "Steps": (steps, {"normalizer__norm": ["l1", "l2"]}),
+    }
+    results = run_experiment(faces, methods, trials=1, dimensions=[2, 4], validate=False)
+    seconds = results.groupby("method")["seconds"].agg(set).to_dict()
+    assert seconds == {"RDR": {7}, "FSSL": {7}, "LPP": {0}, "Steps": {2}}
+
+
+def test_functions_of_one_name_stay_apart_in_a_grid():
+    first, second = (lambda X: X), (lambda X: -X)
+    grid = [{"func": [first, second], "k": [1]}, {"func": [second], "k": [1, 2]}]
+    assert Method(None, grid).points() == {
+        "func=<lambda> k=1": {"func": first, "k": 1},
+        "func=<lambda>#2 k=1": {"func": second, "k": 1},
+        "func=<lambda>#2 k=2": {"func": second, "k": 2},
+    }

@@ -1,0 +1,114 @@
+"""Continue a run from its file. Saved rows are reused only if the method still computes them."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from jsrdr.experiments.storage import ResultFile
+from jsrdr.experiments.workers import Unit
+
+# Rows of format 1 have no fingerprint, and the accuracies of one trial can agree by chance.
+TRIALS_WITHOUT_FINGERPRINT = 3
+# A spreadsheet keeps about nine digits, and one test image counts for far more than this.
+TOLERANCE = 1e-7
+
+
+def resume(
+    file: ResultFile, wanted: list[Unit], compute: Callable[[list[Unit]], Iterator[pd.DataFrame]]
+) -> list[pd.DataFrame]:
+    """Tables that together hold the wanted units, from the file or else computed and saved."""
+    saved = file.read()
+    saved = saved[saved["method"].isin({method for _, method in wanted})]
+    checks = _choose_checks(saved, trials=1 + max(trial for trial, _ in wanted))
+    # The missing units are computed beside the checks, but saved only after them: a kill must
+    # not leave an edited method's new rows among its old ones.
+    done = _units(saved)
+    finished = compute([*checks, *(unit for unit in wanted if unit not in done)])
+    early, unchecked = [], set(checks)
+    while unchecked:
+        early.append(next(finished))
+        unchecked -= _units(early[-1])
+    parts = [_reusable(file, saved, pd.concat(early))] if early else []
+    done = _units(parts[0]) if parts else set()
+
+    def save(tables: Iterator[pd.DataFrame]) -> None:
+        for rows in tables:
+            rows = rows[[unit not in done for unit in _unit_of_each(rows)]]
+            if len(rows):
+                file.append(rows)
+                parts.append(rows)
+                done.update(_units(rows))
+
+    save(chain(early, finished))
+    save(compute([unit for unit in wanted if unit not in done]))
+    return parts
+
+
+def _unit_of_each(rows: pd.DataFrame) -> Iterator[Unit]:
+    return zip(rows["trial"].tolist(), rows["method"].tolist(), strict=True)
+
+
+def _units(rows: pd.DataFrame) -> set[Unit]:
+    return set(_unit_of_each(rows))
+
+
+def _choose_checks(saved: pd.DataFrame, trials: int) -> list[Unit]:
+    """The saved units to compute again. The hardest trial shows an edit best."""
+    hardest_first = saved.groupby("trial")["accuracy"].mean().sort_values(kind="stable").index
+    ranked = sorted(hardest_first, key=lambda trial: trial >= trials)
+    checks = []
+    for method, rows in saved.groupby("method", sort=False):
+        count = TRIALS_WITHOUT_FINGERPRINT if (rows["fingerprint"] == "").any() else 1
+        own = set(rows["trial"])
+        checks += [(trial, method) for trial in ranked if trial in own][:count]
+    return checks
+
+
+def _reusable(file: ResultFile, saved: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
+    """The saved rows of the methods that agree with the fresh ones. The others are set aside."""
+    kept, changed = [saved.iloc[:0]], []
+    for method, old in saved.groupby("method", sort=False):
+        new = fresh[(fresh["method"] == method) & fresh["trial"].isin(old["trial"])]
+        if all(_agrees(old[old["trial"] == trial], rows) for trial, rows in new.groupby("trial")):
+            labels = new.iloc[0][["family", "variant"]].to_dict()
+            if (old[list(labels)] != list(labels.values())).any(axis=None):
+                file.relabel(method, **labels)
+            kept.append(old.assign(**labels))
+        else:
+            changed.append(method)
+    if changed:
+        warnings.warn(
+            f"These methods have changed since their trials were saved, and run again: {changed}. "
+            f"Their old rows are now in {file.set_aside(changed)}.",
+            stacklevel=4,
+        )
+    return pd.concat(kept)
+
+
+def _agrees(saved: pd.DataFrame, fresh: pd.DataFrame) -> bool:
+    """Whether one trial of one method came out as it was saved."""
+    saved, fresh = (rows.sort_values(["params", "dimension"]) for rows in (saved, fresh))
+    exact, scores = ["params", "dimension"], ["accuracy", "validation"]
+    if saved["fingerprint"].iloc[0]:
+        exact += ["recipe", "fingerprint"]
+    # A parameter that only one side has comes from another version of the estimator's library.
+    old, new = (_parameters(rows["estimator"].iloc[0]) for rows in (saved, fresh))
+    return (
+        np.array_equal(saved[exact], fresh[exact])
+        and np.allclose(saved[scores], fresh[scores], rtol=0, atol=TOLERANCE, equal_nan=True)
+        and all(old[name] == new[name] for name in old.keys() & new.keys())
+    )
+
+
+def _parameters(estimator: str) -> dict[str, list[str]]:
+    """The text after each `name=` in an estimator's description, nested estimators included."""
+    found = defaultdict(list)
+    _, *parts = re.split(r"(\w+)=", estimator)
+    for name, value in zip(parts[::2], parts[1::2], strict=True):
+        found[name].append(value.rstrip(" )]"))
+    return found

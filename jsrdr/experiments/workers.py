@@ -1,0 +1,71 @@
+"""Spread trials over processes or a Dask cluster, and report their progress."""
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+from tqdm import tqdm
+
+# One trial of one method: the trial's number and the method's name.
+Unit = tuple[int, str]
+# Seconds between lines of progress, where there is no terminal to redraw a bar on.
+LINE_INTERVAL = 30
+
+
+def plan_jobs(units: list[Unit], n_jobs: int | None) -> list[tuple[int, list[str]]]:
+    """A job for each trial, whose methods share work. The last are split among idle workers.
+
+    >>> plan_jobs([(trial, method) for trial in range(3) for method in "abc"], n_jobs=2)
+    [(0, ['a', 'b', 'c']), (1, ['a', 'b', 'c']), (2, ['a', 'c']), (2, ['b'])]
+    """
+    by_trial = defaultdict(list)
+    for trial, method in units:
+        by_trial[trial].append(method)
+    trials, workers = list(by_trial.items()), effective_n_jobs(n_jobs)
+    left_over = len(trials) % workers
+    jobs = trials[: len(trials) - left_over]
+    for trial, methods in trials[len(jobs) :]:
+        parts = min(workers // left_over, len(methods))
+        jobs += [(trial, methods[part::parts]) for part in range(parts)]
+    return jobs
+
+
+def run_jobs(
+    jobs: list[Callable[[Any], Any]], data: Any, n_jobs: int | None, scheduler: str | None
+) -> Iterator[Any]:
+    """Call each job with the data, and yield the results as they are finished."""
+    if not jobs:
+        return
+    if not scheduler:
+        # Starting workers takes seconds, which one job gains nothing from.
+        workers = n_jobs if len(jobs) > 1 else 1
+        parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
+        yield from parallel(delayed(job)(data) for job in jobs)
+        return
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise ImportError("scheduler= needs Dask: install jsrdr with its [dask] extra.") from error
+    # Not through joblib, which runs the jobs here if the cluster has only one thread.
+    with Client(scheduler, set_as_default=False) as client:
+        [sent] = client.scatter([data], broadcast=True, hash=False)
+        futures = [client.submit(job, sent, pure=False) for job in jobs]
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+
+
+def with_progress(results: Iterator[Any], total: int, title: str, show: bool | None) -> Iterator:
+    """Pass the results on, with a bar on a terminal, or plain lines elsewhere if `show` is True."""
+    if sys.stderr and sys.stderr.isatty():
+        yield from tqdm(results, title, total, unit="job", disable=show is False or total == 0)
+        return
+    start = last_line = time.monotonic()
+    for count, result in enumerate(results, 1):
+        now = time.monotonic()
+        if show and (count == total or now - last_line > LINE_INTERVAL):
+            print(f"{title}: {count / total:.0%} after {now - start:.0f} s", flush=True)
+            last_line = now
+        yield result
