@@ -1,23 +1,58 @@
-"""The paper's experiments: splits and trials, the result file, the claims and their figures."""
+"""What any study needs, from random splits to a paper's tables and figures.
+
+Running
+    runner       `run_experiment`: trials in parallel, saved as they end and resumed
+    trials       `Method`, and one trial's fits and scores
+    splits       each trial's split and corruption
+    results      the result file
+    provenance   what a result was made from
+
+Reporting
+    summary      the best or the validated rows of a grid
+    statistics   paired intervals and tests, and ranks across databases
+    tables       tables of results
+    plots        figures of results; import it by name, since it loads seaborn
+    layout       which rows share a column or a panel, and the words for it
+    markup       `Table`, as Markdown and LaTeX
+    style        a colour and a marker for each method
+    publish      `save`
+
+The paper
+    protocol     its settings on each database, and our recorded runs
+    grids        its methods and their grids
+    notebooks    running the notebooks, which hold the studies
+    parameters   checking a notebook's parameters
+"""
 
 from jsrdr.experiments.grids import paper_methods
+from jsrdr.experiments.markup import Table
 from jsrdr.experiments.parameters import check_parameters
+from jsrdr.experiments.publish import save
 from jsrdr.experiments.results import load_results
 from jsrdr.experiments.runner import run_experiment
 from jsrdr.experiments.splits import split_per_class
+from jsrdr.experiments.statistics import average_ranks, compare, paired_tests
 from jsrdr.experiments.style import method_style
-from jsrdr.experiments.summary import best_rows, compare, summarise, validated_rows
+from jsrdr.experiments.summary import best_rows, grid_edges, summarise, validated_rows
+from jsrdr.experiments.tables import accuracy_table, comparison_table
 from jsrdr.experiments.trials import Method
 
 __all__ = [
     "Method",
+    "Table",
+    "accuracy_table",
+    "average_ranks",
     "best_rows",
     "check_parameters",
     "compare",
+    "comparison_table",
+    "grid_edges",
     "load_results",
     "method_style",
+    "paired_tests",
     "paper_methods",
     "run_experiment",
+    "save",
     "split_per_class",
     "summarise",
     "validated_rows",

@@ -1,69 +1,163 @@
-"""Write a table as Markdown or LaTeX. Whatever its cells hold stays text."""
+"""A table of text that writes itself as Markdown or LaTeX. Whatever its cells hold stays text."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi mathrm{o} pi rho"
+GREEK += " varsigma sigma tau upsilon phi chi psi omega"
+MATHS = {chr(code): name for code, name in enumerate(GREEK.split(), ord("α"))}
+MATHS |= {"Δ": "Delta", "Σ": "Sigma", "±": "pm", "×": "times", "≤": "leq", "≥": "geq"}
+MATHS |= {"≈": "approx", "∞": "infty", "ℓ": "ell", "‖": "Vert", "†": "dagger"}
+LATEX = {sign: "\\" + sign for sign in "&%$#_{}"}
+LATEX |= {sign: f"$\\{name}$" for sign, name in MATHS.items()}
+LATEX |= {chr(ord("₀") + digit): f"$_{digit}$" for digit in range(10)}
+LATEX |= {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    # After a row's \\ these two would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
     "−": "$-$",
-    "α": r"$\alpha$",
-    "λ": r"$\lambda$",
+    # After the end of a row, this would be read as its option.
+    "[": "{[}",
 }
+# An article's page at \footnotesize. Widths are in digits, and heights in lines.
+PAGE_WIDTH = 78
+PAGE_HEIGHT = 44
+COLUMN_GAP = 2
+# A column that is wider than this may wrap, so that three always fit.
+WRAP_WIDTH = 24
 
 
-def captioned(rows: Iterable[dict[str, str]], caption: str) -> pd.DataFrame:
-    """A table of text, with the caption that both writers put beside it."""
-    table = pd.DataFrame(list(rows)).fillna("")
-    table.attrs["caption"] = caption
-    return table
+@dataclass(eq=False, repr=False)
+class Table:
+    """A DataFrame with a caption. A notebook renders it, and `print` gives its Markdown.
+
+    A named index becomes the first columns. `bold` holds (row, column) positions in `frame`.
+
+    >>> print(Table(pd.DataFrame({"Method": ["PCA"], "Error": [0.123456]}), "One split."))
+    | Method | Error |
+    | --- | --- |
+    | PCA | 0.1235 |
+    <BLANKLINE>
+    One split.
+    """
+
+    frame: pd.DataFrame
+    caption: str = ""
+    bold: Collection[tuple[int, int]] = ()
+
+    def to_markdown(self) -> str:
+        """A pipe table, followed by the caption."""
+        cells = [[_markdown_text(cell) for cell in row] for row in self._cells()]
+        head, *body = self._embolden(cells, "**{}**")
+        lines = [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body)]
+        return "\n".join([*lines, "", _markdown_text(self.caption)]).strip() + "\n"
+
+    def to_latex(self) -> str:
+        """Floats that fit an article's page and need no package. The text is never shrunk.
+
+        Long cells wrap. Columns or rows that do not fit go on in a further part, which repeats
+        the heads and the first column.
+        """
+        cells = self._cells()
+        marked = self._embolden([list(map(_latex_text, row)) for row in cells], r"\textbf{{{}}}")
+        parts, heights = [], []
+        for widths in _column_widths(cells):
+            lines = [max(_lines(row[k], width) for k, width in widths.items()) for row in cells]
+            head, *body = ([row[k] for k in widths] for row in marked)
+            for rows in _batches(lines[1:], PAGE_HEIGHT - lines[0]):
+                parts.append(_tabular(head, [body[k] for k in rows], list(widths.values())))
+                heights.append(lines[0] + sum(lines[1 + k] for k in rows) + 1)
+        floats = []
+        for batch in _batches(heights, PAGE_HEIGHT):
+            caption = "Continued." if floats else _latex_text(self.caption)
+            floats += [r"\begin{table*}[htbp]", rf"\caption{{{caption}}}\medskip"]
+            floats += [r"\centering\footnotesize\setlength{\tabcolsep}{0.5em}"]
+            floats += ["\n\\par\\medskip\n".join(parts[k] for k in batch), r"\end{table*}"]
+        return "\n".join(floats) + "\n"
+
+    def __repr__(self) -> str:
+        return self.to_markdown().rstrip()
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def _cells(self) -> list[list[str]]:
+        """The heads and then the rows, as text."""
+        frame = self.frame.reset_index() if any(self.frame.index.names) else self.frame
+        return [list(map(_text, row)) for row in (frame.columns, *frame.astype(object).to_numpy())]
+
+    def _embolden(self, cells: list[list[str]], pattern: str) -> list[list[str]]:
+        index_columns = len(cells[0]) - self.frame.shape[1]
+        for row, column in self.bold:
+            line = cells[1 + row]
+            line[index_columns + column] = pattern.format(line[index_columns + column])
+        return cells
 
 
-def markdown_text(text: str) -> str:
-    """Text with Markdown's signs escaped. A bracket is harmless unless a link's target follows."""
-    return re.sub(r"([\\`*_|<>&$~]|(?<=\])\()", r"\\\1", " ".join(text.split()))
+def _text(cell: object) -> str:
+    if pd.isna(cell) is True:
+        return ""
+    return f"{cell:.4g}" if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-def latex_text(text: str) -> str:
-    """Text with LaTeX's signs escaped."""
-    return "".join(LATEX.get(character, character) for character in " ".join(text.split()))
+def _markdown_text(text: str) -> str:
+    # A bracket is harmless unless a link's target follows.
+    return re.sub(r"([\\`*_|<>&$~]|^#|(?<=\])[(:])", r"\\\1", _text(text))
 
 
-def to_markdown(table: pd.DataFrame) -> str:
-    """A pipe table, followed by the table's `attrs["caption"]`."""
-    head, *body = ([markdown_text(cell) for cell in row] for row in _cells(table))
-    lines = [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body)]
-    caption = table.attrs.get("caption")
-    return "\n".join([*lines, *(["", markdown_text(caption)] if caption else []), ""])
+def _latex_text(text: str) -> str:
+    # TeX cannot wrap a long name unless it is told where it may break.
+    pieces = re.split(r"(?<=[^ ]{14})(?=[^ ]{3})", _text(text))
+    return r"\allowbreak{}".join(piece.translate(str.maketrans(LATEX)) for piece in pieces)
 
 
-def show(table: pd.DataFrame) -> None:
-    """Display a table in a notebook, as text that nbval can compare across versions of pandas."""
-    from IPython.display import Markdown, display
-
-    display(Markdown(to_markdown(table)))
+def _width(text: str) -> float:
+    """About how many digits wide the text is in print."""
+    return len(text) + 0.6 * sum(letter.isupper() or letter in "mw%" for letter in text)
 
 
-def to_latex(table: pd.DataFrame) -> str:
-    """A `table` environment that needs no package."""
-    head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in _cells(table))
-    caption = latex_text(table.attrs.get("caption", ""))
-    opening = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
-    tabular = [rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}", r"\hline", head, r"\hline", *body]
-    return "\n".join([*opening, *tabular, r"\hline", r"\end{tabular}", r"\end{table}", ""])
+def _lines(text: str, width: float) -> int:
+    return max(1, math.ceil(_width(text) / width))
 
 
-def _cells(table: pd.DataFrame) -> list[list[str]]:
-    rows = [table.columns, *table.to_numpy()]
-    return [["" if pd.isna(cell) else str(cell) for cell in row] for row in rows]
+def _column_widths(cells: list[list[str]]) -> Iterator[dict[int, float]]:
+    """For each part of the table, the widths of its columns by position."""
+    columns = list(zip(*cells, strict=True))
+    wanted = [max(map(_width, column)) + 1 for column in columns]
+    # A head may wrap between its words, and any cell past WRAP_WIDTH.
+    needed = [max(map(_width, ["", *head.split(), *body])) + 1 for head, *body in columns]
+    least = [min(width, WRAP_WIDTH) for width in needed]
+    spaced = [width + COLUMN_GAP for width in least]
+    for batch in _batches(spaced[1:], PAGE_WIDTH - spaced[0]):
+        part = [0, *(1 + k for k in batch)]
+        spare = PAGE_WIDTH - sum(spaced[k] for k in part)
+        lacking = sum(wanted[k] - least[k] for k in part)
+        share = spare / lacking if lacking > spare else 1
+        yield {k: least[k] + share * (wanted[k] - least[k]) for k in part}
+
+
+def _batches(sizes: Sequence[float], limit: float) -> list[list[int]]:
+    """The positions of `sizes` in order, cut into lists whose sizes add up to `limit` at most."""
+    batches: list[list[int]] = [[]]
+    for position, size in enumerate(sizes):
+        if batches[-1] and sum(sizes[k] for k in batches[-1]) + size > limit:
+            batches.append([])
+        batches[-1].append(position)
+    return batches
+
+
+def _tabular(head: list[str], body: list[list[str]], widths: list[float]) -> str:
+    columns = "".join(rf"p{{{width / PAGE_WIDTH:.3f}\linewidth}}" for width in widths)
+    first, *others = (
+        " & ".join(rf"\raggedright {cell}" for cell in row) + r" \tabularnewline"
+        for row in (head, *body)
+    )
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", first, r"\hline", *others, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}"])

@@ -1,103 +1,188 @@
-"""The figures. Each has a panel for each reading of the graph, and bands of ± one deviation."""
+"""Figures of any results. Settings that differ are never averaged: each has its own panel."""
 
-from collections.abc import Mapping
+import math
+import textwrap
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from jsrdr.experiments import evidence
-from jsrdr.experiments.grids import DESCENT, READINGS, SOLVERS, label
+from jsrdr.experiments.layout import (
+    axis_label,
+    check_columns,
+    curve_rows,
+    protocol_rows,
+    sorted_values,
+    trials_label,
+    value_label,
+    with_headings,
+)
 from jsrdr.experiments.protocol import Protocol
-from jsrdr.experiments.style import method_style, plain_label
-from jsrdr.experiments.summary import best_rows
+from jsrdr.experiments.results import SETTING
+from jsrdr.experiments.style import line_styles, plain_label
+from jsrdr.experiments.summary import RUN, best_rows
 
-PANELS = {
-    "supervised": "Graphs within classes (supervised)",
-    "unsupervised": "Graphs without labels, as the paper is written",
-}
-
-
-def alpha_figure(results: pd.DataFrame, p: Protocol) -> Figure:
-    """The paper's Figure 1: accuracy against α."""
-    curves = {
-        label(solver, "", reading): evidence.alpha_curve(results, p, solver, reading)
-        for reading in READINGS
-        for solver in SOLVERS
-    }
-    # Evenly spaced, since a logarithmic axis has no place for α = 0.
-    alphas = sorted(pd.concat(curves)["alpha"].unique())
-    placed = {k: rows.assign(place=rows["alpha"].map(alphas.index)) for k, rows in curves.items()}
-    title = f"{p.describe(p.figure_size, p.block)}, the best λ at each α"
-    figure = curve_figure(placed, "place", "Regularisation α", title)
-    for axes in figure.axes:
-        axes.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
-    return figure
+PANEL_WIDTH_INCHES = 4.0
+PANEL_HEIGHT_INCHES = 3.4
+MARGIN_INCHES = 1.0
+PANELS_A_ROW = 3
+# About this many characters of a title fit over one panel.
+TITLE_WIDTH = 42
+BAND_OPACITY = 0.15
 
 
-def dimension_figure(results: pd.DataFrame, p: Protocol) -> Figure:
-    """The paper's Figure 2: accuracy against dimension. A method with no curve is a level line."""
-    setting = evidence.select(results, p.figure_size, p.dimension_block)
-    names = evidence.main_methods(setting)
-    curves = {name: evidence.dimension_curve(results, p, name) for name in names}
-    levels = [name for name, rows in curves.items() if rows["dimension"].nunique() < 2]
-    if drawn := [rows["dimension"] for name, rows in curves.items() if name not in levels]:
-        ends = pd.concat(drawn).agg(["min", "max"])
-        for name in levels:
-            rows = best_rows(setting[setting["method"] == name])
-            curves[name] = pd.concat([rows.assign(dimension=end) for end in ends])
-    title = p.describe(p.figure_size, p.dimension_block)
-    return curve_figure(curves, "dimension", "Dimension (features kept)", title)
+def accuracy_figure(
+    results: pd.DataFrame, x: str = "dimension", panels: str | None = None
+) -> Figure:
+    """Each method's best mean accuracy at each `x`, in a band of ± one standard deviation.
 
-
-def size_figure(results: pd.DataFrame, p: Protocol) -> Figure:
-    """The paper's tables as a figure: accuracy against training images a person."""
-    rows = pd.concat([evidence.select(results, size, p.block) for size in p.sizes])
-    chosen = best_rows(rows)
-    curves = {name: chosen[chosen["method"] == name] for name in evidence.main_methods(rows)}
-    title = f"{p.describe(block=p.block)}, best mean over each grid"
-    return curve_figure(curves, "per_class", "Training images a person", title)
-
-
-def block_figure(results: pd.DataFrame, p: Protocol) -> Figure:
-    """Accuracy against block size."""
-    title = f"{p.describe(p.ablation_size)}, each method at one grid point"
-    curves = evidence.block_curves(results, p)
-    return curve_figure(curves, "block", "Side of the black block (pixels)", title)
-
-
-def draw_curve(axes: Axes, curve: pd.DataFrame, method: str, line: str, **options: Any) -> None:
-    """The column `mean` in the method's colour and marker, inside a band of ± `std`."""
-    mean, spread, style = curve["mean"], curve["std"], method_style(method)
-    axes.plot(mean, line, color=style["color"], marker=style["marker"], **options)
-    axes.fill_between(
-        curve.index, mean - spread, mean + spread, color=style["color"], alpha=0.15, linewidth=0
+    `x` is "dimension", "per_class", "block", "level" or a `param_` column. A method that does not
+    depend on it is a level line. Each other setting has a panel, as has each value of the column
+    `panels`. `tables.accuracy_table` gives the numbers.
+    """
+    rows, title = curve_rows(results, x, panels)
+    rows = rows.assign(percent=100 * rows["accuracy"], place=rows[x]).reset_index(drop=True)
+    values = sorted_values(rows[x])
+    if x.startswith("param_"):
+        # A grid may hold 0, span decades or not be numbers, so its values are evenly spaced.
+        rows["place"] = rows[x].map({value: place for place, value in enumerate(values)})
+    styles = line_styles(results.groupby("method", sort=False)["family"].first().to_dict())
+    trials = trials_label(
+        rows.groupby(["heading", "method", x], dropna=False, observed=True).size()
     )
-
-
-def curve_figure(curves: Mapping[str, pd.DataFrame], x: str, x_label: str, title: str) -> Figure:
-    """Mean accuracy of each method's rows against the column `x`."""
-    figure, panels = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
-    points = pd.concat(curves)
-    for axes, (reading, heading) in zip(panels, PANELS.items(), strict=True):
-        for name in evidence.under_reading(list(curves), reading):
-            curve = 100 * curves[name].groupby(x)["accuracy"].agg(["mean", "std"])
-            plain = name.removesuffix(READINGS["unsupervised"])
-            # In the right panel a method with no graph only repeats the left, for comparison.
-            line = ":" if reading == "unsupervised" and name == plain else "-"
-            text = plain_label(plain + " (ours)" * (plain == DESCENT))
-            depth = 3 if plain in SOLVERS else 2
-            draw_curve(axes, curve, plain, line, label=text, markersize=5, zorder=depth)
+    figure, grid = _panels(rows, title, trials)
+    first_of_dataset: dict[str, Axes] = {}
+    for axes, panel in grid:
+        axes.sharey(first_of_dataset.setdefault(panel["dataset"].iloc[0], axes))
+        for name, line in panel.groupby("method", sort=False):
+            _draw_method(axes, line, plain_label(name), styles[name])
+        ticks = panel.dropna(subset=x).drop_duplicates(x)
         if x != "dimension":
-            axes.set_xticks(sorted(points[x].unique()))
-        axes.set_xlabel(x_label)
-        axes.set_title(heading, fontsize="medium")
+            axes.set_xticks(ticks["place"], list(map(_tick_label, ticks[x])))
+        axes.set(xlabel=plain_label(axis_label(x)), ylabel="Accuracy (%), mean ± sd")
         axes.grid(alpha=0.3)
-    panels[0].set_ylabel("Accuracy (%), mean ± standard deviation")
-    if any(drawn.get_linestyle() == ":" for drawn in panels[1].lines):
-        panels[0].plot([], ":", color="grey", label="No graph: as on the left")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.suptitle(plain_label(f"{title} ({points['trial'].nunique()} trials)"))
+    _legend(figure)
     return figure
+
+
+def size_figure(results: pd.DataFrame, protocol: Protocol) -> Figure:
+    """The paper's table on one database as a figure: accuracy against training size."""
+    rows = protocol_rows(results, protocol)
+    if rows["supervised"].nunique() < 2:
+        return accuracy_figure(rows, "per_class")
+    # A method with no such parameter may have used labels.
+    supervised = rows["supervised"].astype("boolean").fillna(True)
+    labels = np.where(supervised, "Supervised, and other methods", "Unsupervised")
+    rows = rows.assign(labels=labels).sort_values("labels", kind="stable")
+    return accuracy_figure(rows, "per_class", panels="labels")
+
+
+def sensitivity_figure(results: pd.DataFrame, x: str, y: str) -> Figure:
+    """Best mean accuracy at each pair of values of two `param_` columns, or one and "dimension".
+
+    Each setting and method that has both gets a panel.
+    """
+    check_columns(results, x, y)
+    both = results.dropna(subset=[x, y])
+    if both.empty or x == y:
+        raise ValueError(f"No method has {x!r} and {y!r} as two parameters.")
+    rows, title = with_headings(best_rows(both, [x, y]), ["method", *SETTING])
+    trials = trials_label(rows.groupby(["heading", x, y], observed=True).size())
+    figure, grid = _panels(rows, title, trials)
+    for axes, panel in grid:
+        means = 100 * panel.pivot_table("accuracy", y, x, sort=False)
+        means = means.loc[sorted_values(panel[y])[::-1], sorted_values(panel[x])]
+        means = means.rename(index=_tick_label, columns=_tick_label)
+        look = {"annot_kws": {"size": "small"}, "cbar_kws": {"label": "Mean accuracy (%)"}}
+        sns.heatmap(
+            means, annot=len(means.columns) <= 8, fmt=".1f", cmap="viridis", ax=axes, **look
+        )
+        axes.set(xlabel=plain_label(axis_label(x)), ylabel=plain_label(axis_label(y)))
+        axes.tick_params("y", rotation=0)
+    return figure
+
+
+def convergence_figure(results: pd.DataFrame, by: str | None = None) -> Figure:
+    """The objective by round in trial 0, at the best grid point or the best for each value of `by`.
+
+    Each setting and method has a panel, since objectives differ in scale.
+    """
+    extra = [] if by is None else [by]
+    check_columns(results, *extra)
+    fits = results[results["objective"] != ""]
+    if fits.empty:
+        raise ValueError("These results hold no objective: no method of theirs has `objective_`.")
+    points = best_rows(results, by)[[*RUN, "params"]].drop_duplicates()
+    fits, title = with_headings(fits.merge(points), ["method", *SETTING])
+    figure, panels = _panels(fits, title, "trial 0")
+    for axes, rows in panels:
+        styles = line_styles(dict(zip(rows["params"], rows["family"], strict=True)))
+        for params, text in zip(rows["params"], rows["objective"], strict=True):
+            objective = np.array(text.split(), dtype=float)
+            rounds = np.arange(1, len(objective) + 1)
+            axes.plot(rounds, objective, label=plain_label(params), markersize=3, **styles[params])
+        axes.set(xlabel="Round", ylabel="Objective", yscale="log" if by else "linear")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.grid(alpha=0.3)
+        if rows["params"].any():
+            axes.legend(fontsize="small", frameon=False)
+    return figure
+
+
+def _tick_label(value: Any) -> str:
+    return plain_label(value_label(value))
+
+
+def _panels(
+    rows: pd.DataFrame, title: str, note: str
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A titled figure, and the axes and rows of each heading."""
+    count = rows["heading"].nunique()
+    columns = 2 if count == 4 else min(count, PANELS_A_ROW)
+    lines = math.ceil(count / columns)
+    size = MARGIN_INCHES + PANEL_WIDTH_INCHES * columns, PANEL_HEIGHT_INCHES * lines
+    figure = plt.figure(figsize=size, layout="constrained")
+    figure.suptitle(plain_label(textwrap.fill(f"{title} ({note})".strip(), TITLE_WIDTH * columns)))
+    panels = []
+    for place, (heading, part) in enumerate(rows.groupby("heading", observed=True), 1):
+        axes = figure.add_subplot(lines, columns, place)
+        axes.set_title(plain_label(textwrap.fill(heading, TITLE_WIDTH)), fontsize="medium")
+        panels.append((axes, part))
+    return figure, panels
+
+
+def _draw_method(axes: Axes, rows: pd.DataFrame, label: str, style: dict[str, Any]) -> None:
+    level = rows.loc[rows["place"].isna(), "percent"]
+    if len(level):
+        mean, sd = level.mean(), level.std()
+        axes.axhline(mean, label=label, **style | {"marker": ""})
+        if len(level) > 1:
+            axes.axhspan(mean - sd, mean + sd, color=style["color"], alpha=BAND_OPACITY, lw=0)
+    if len(level) < len(rows):
+        band = {"errorbar": "sd", "err_kws": {"alpha": BAND_OPACITY, "linewidth": 0}}
+        look = style | {"markeredgecolor": style["color"], "markersize": 5, "label": label}
+        points = rows[["place", "percent"]].astype(float)
+        sns.lineplot(points, x="place", y="percent", legend=False, ax=axes, **band, **look)
+
+
+def _legend(figure: Figure) -> None:
+    """One legend under the panels, in as many columns as fit. The figure grows to hold it."""
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    labels = [textwrap.fill(str(label), TITLE_WIDTH) for label in lines]
+    width, height = figure.get_size_inches()
+    inches_an_entry = 0.8 + 0.085 * min(max(map(len, labels)), TITLE_WIDTH)
+    columns = max(1, int(width / inches_an_entry))
+    legend = figure.legend(
+        lines.values(),
+        labels,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        handlelength=3,
+    )
+    figure.set_figheight(height + legend.get_window_extent().height / figure.dpi)

@@ -2,6 +2,9 @@
 
 import re
 import zlib
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 # Okabe and Ito's colour-blind-safe palette for the methods, greys for the reference rows.
 STYLES = {
@@ -33,6 +36,30 @@ def method_style(name: str) -> dict[str, str]:
     spare = SPARE_COLOURS[code % len(SPARE_COLOURS)], SPARE_MARKERS[code % len(SPARE_MARKERS)]
     colour, marker = STYLES.get(re.split(r", | \(", name)[0], spare)
     return {"color": colour, "marker": marker}
+
+
+def line_styles(families: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """A look of its own for each line of one figure, given each line's family.
+
+    A family has its `method_style`, unless another has taken that spare colour and one is free.
+    Lines of one colour differ in their dashes.
+    """
+    looks: dict[str, dict[str, str]] = {}
+    for family in sorted(set(families.values())):
+        look = method_style(family)
+        free = [c for c in SPARE_COLOURS if all(c != taken["color"] for taken in looks.values())]
+        if look["color"] in SPARE_COLOURS and look["color"] not in free and free:
+            look["color"] = free[0]
+        looks[family] = look
+    styles = {}
+    drawn: Counter[str] = Counter()
+    for name, family in families.items():
+        earlier = drawn[looks[family]["color"]]
+        drawn[looks[family]["color"]] += 1
+        # Solid, then dashed, then a dash and ever more dots.
+        dashes = (4, 1.5) + (1, 1.5) * (earlier - 1)
+        styles[name] = looks[family] | {"linestyle": (0, dashes) if earlier else "-"}
+    return styles
 
 
 def plain_label(text: str) -> str:

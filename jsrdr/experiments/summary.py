@@ -1,103 +1,142 @@
-"""From rows of trials to figures: the paper's best mean, the validated one, and differences."""
+"""Pick rows out of results: the paper's best mean, or the choice made on training images."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from jsrdr.experiments.results import SETTING
 
-GROUP = [*SETTING, "method"]
-CONFIDENCE = 0.95
+# The rows of one method in one setting are a run.
+RUN = [*SETTING, "method"]
 
 
-class Interval(NamedTuple):
-    """A mean with its 95% confidence interval, in percentage points."""
-
-    mean: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        # Adding zero turns -0.0 into 0.0.
-        mean, low, high = (round(value, 1) + 0.0 for value in self)
-        return f"{mean:+.1f}" + ("" if np.isnan(low) else f" [{low:+.1f}, {high:+.1f}]")
+def number_groups(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """For each row, its group's number in order of appearance. A missing value is a value."""
+    return rows.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy()
 
 
-def best_rows(results: pd.DataFrame) -> pd.DataFrame:
-    """The paper's figure: each trial's row at the grid point and dimension of best mean accuracy.
+def check_same_data(rows: pd.DataFrame, within: Sequence[str] = ("dataset",)) -> None:
+    """Refuse rows that agree in these columns and yet come from different images."""
+    sources = rows[list(dict.fromkeys([*within, "per_class", "data_hash"]))].drop_duplicates()
+    # Fixed indices are part of the hash, so such a run may differ from those on random splits.
+    sources = sources.assign(fixed=sources["per_class"] == 0)
+    hashes = sources.groupby([*within, "fixed"], dropna=False)["data_hash"].transform("nunique")
+    if mixed := sources["dataset"][hashes.to_numpy() > 1].tolist():
+        raise ValueError(
+            f"The results called {mixed[0]!r} differ in data_hash: they come from different "
+            "images or fixed splits. Give each its own name in the column 'dataset'."
+        )
 
-    This picks on the test images, so it flatters, and more so with a larger grid.
+
+def best_rows(results: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
+    """Each trial's row at the grid point and dimension of best mean accuracy, as in the paper.
+
+    This picks on the test images, so it flatters, and more so with a larger grid. There is one
+    pick for each setting and method and, with `by`, for each value of those columns.
     """
-    _check_comparable(results)
-    chosen = []
-    accuracy = results["accuracy"].to_numpy()
-    places = results[[*GROUP, "trial", "params", "dimension"]].assign(row=np.arange(len(results)))
-    for _, rows in places.groupby(GROUP, sort=False):
-        wide = rows.pivot(index=["params", "dimension"], columns="trial", values="row")
+    columns = [by] if isinstance(by, str) else list(by or [])
+    places = _places(results, [column for column in columns if column != "dimension"])
+    # A row for each candidate and a column for each trial, holding positions in the results.
+    table = places.pivot(index=["run", "params", "dimension"], columns="trial", values="position")
+    if "dimension" not in columns:
         # A fit's width can vary by trial, so a dimension means "this many features at most".
-        table = wide.groupby("params").ffill().dropna().to_numpy(dtype=int)
-        # Rounding makes equal means tie on every machine; the first of them wins.
-        chosen += table[accuracy[table].mean(axis=1).round(9).argmax()].tolist()
-    return results.iloc[chosen]
+        table = table.groupby(["run", "params"]).ffill()
+    trials = places.groupby("run")["trial"].nunique()
+    table = table[table.count(axis=1) == trials[table.index.get_level_values("run")].to_numpy()]
+    lost = ~places["run"].isin(table.index.get_level_values("run")).to_numpy()
+    if lost.any() and "dimension" not in columns:
+        name = results["method"][lost].iloc[0]
+        raise ValueError(
+            f"No grid point of {name!r} ran in all its trials: rename one of its runs."
+        )
+
+    positions, ran = table.fillna(0).to_numpy(dtype=int), table.notna().to_numpy()
+    means = results["accuracy"].to_numpy()[positions].mean(axis=1, where=ran)
+    # Rounding makes equal means tie on every machine; the first of them wins.
+    candidates = table.index.to_frame(index=False).assign(mean=means.round(9))
+    each = ["run", "dimension"] if "dimension" in columns else ["run"]
+    winners = candidates.groupby(each)["mean"].idxmax().to_numpy(dtype=int)
+    return results.iloc[positions[winners][ran[winners]]]
 
 
 def validated_rows(results: pd.DataFrame) -> pd.DataFrame:
-    """The honest figure: each trial's row of best accuracy on held-out training images.
+    """Each trial's row of best accuracy on held-out training images: no test image has a say.
 
     Ties go to the higher dimension. A method that had a choice but no validation has no row.
     """
-    _check_comparable(results)
-    unit = [*GROUP, "trial"]
-    known = results["validation"].notna() | (results["rows"] == 1)
-    ranked = results[known].sort_values(["validation", "dimension", "params"], ascending=False)
-    return ranked.drop_duplicates(unit).sort_values(unit)
+    places = _places(results).assign(validation=results["validation"].to_numpy())
+    known = places[places["validation"].notna() | (results["rows"].to_numpy() == 1)]
+    ranked = known.sort_values(["validation", "dimension", "params"], ascending=False)
+    picked = ranked.drop_duplicates(["run", "trial"]).sort_values(["run", "trial"])
+    return results.iloc[picked["position"]]
+
+
+def picked_rows(results: pd.DataFrame, pick: str) -> pd.DataFrame:
+    """`best_rows` for "best", and `validated_rows` for "validated"."""
+    if pick not in ("best", "validated"):
+        raise ValueError(f"pick must be 'best' or 'validated', not {pick!r}.")
+    rows = best_rows(results) if pick == "best" else validated_rows(results)
+    if rows.empty:
+        raise ValueError("These results were not validated: run them with validate=True.")
+    return rows
 
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """One row for each setting and method, with accuracies from 0 to 1.
 
-    `best`, `best_sd`, `dimension` and `params` are the paper's figure; `validated` and
-    `validated_sd` the one picked on training images alone.
+    `best`, `best_sd`, `dimension`, `params` and a fit's `seconds` are those of `best_rows`;
+    `validated` and `validated_sd` those of `validated_rows`.
     """
-    groups = best_rows(results).groupby(GROUP, sort=False)
-    best = groups.agg(
+    runs = best_rows(results).groupby(RUN, sort=False, dropna=False, as_index=False)
+    best = runs.agg(
         trials=("trial", "size"),
         best=("accuracy", "mean"),
         best_sd=("accuracy", "std"),
         dimension=("dimension", "max"),
         params=("params", "first"),
+        seconds=("seconds", "mean"),
     )
-    honest = validated_rows(results).groupby(GROUP)["accuracy"]
-    return best.join(honest.agg(validated="mean", validated_sd="std")).reset_index()
+    runs = validated_rows(results).groupby(RUN, dropna=False, as_index=False)
+    validated = runs.agg(validated=("accuracy", "mean"), validated_sd=("accuracy", "std"))
+    return best.merge(validated, on=RUN, how="left")
 
 
-def compare(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
-    """The paired difference in accuracy, first less second, by Student's t over shared trials.
+def grid_edges(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each setting, method and numeric `parameter` whose best `value` is at an `edge`.
 
-    Each side holds chosen rows, as from `best_rows`. Several rows of a trial are averaged first,
-    since settings share their trials' seeds.
+    The edge is the "lowest" or "highest" of several values tried, so a wider grid may do better.
     """
-    means = [rows.groupby("trial")["accuracy"].mean() for rows in (first, second)]
-    differences = 100 * (means[0] - means[1]).dropna()
-    if differences.empty:
-        raise ValueError("The two sides have no trial in common.")
-    half = stats.t.ppf((1 + CONFIDENCE) / 2, len(differences) - 1) * differences.sem()
-    return Interval(differences.mean(), differences.mean() - half, differences.mean() + half)
+    parameters = [column for column in results if column.startswith("param_")]
+    best = best_rows(results).drop_duplicates(RUN)
+    tried = results.drop_duplicates([*RUN, "params"])
+    rows = pd.concat([best.assign(is_best=True), tried.assign(is_best=False)])
+    values = rows.melt([*RUN, "is_best"], parameters, var_name="parameter")
+    # By way of text, so that True and False do not count as numbers.
+    values["value"] = pd.to_numeric(values["value"].astype(str), errors="coerce")
+    values["parameter"] = values["parameter"].astype(str).str.removeprefix("param_")
+    grid = values["value"].groupby(number_groups(values, [*RUN, "parameter"]))
+    lowest, highest = (values["value"] == grid.transform(end) for end in ("min", "max"))
+    values["edge"] = np.where(lowest, "lowest", "highest")
+    edges = values[values["is_best"] & (lowest != highest)]
+    return edges.drop(columns="is_best").reset_index(drop=True)
 
 
-def _check_comparable(results: pd.DataFrame) -> None:
-    """Joined results must come from the same images, and hold each run once."""
-    for column in "data_hash", "seed":
-        if (
-            results[column].nunique() > 1
-            and results.groupby(SETTING[:-1])[column].nunique().max() > 1
-        ):
-            raise ValueError(
-                f"These results differ in {column} under one data set's name, so their methods did "
-                "not see the same images. Run them on the same data and seed, or rename one set."
-            )
-    repeated = results[results.duplicated([*GROUP, "trial", "params", "dimension"])]
-    if len(repeated):
-        raise ValueError(f"Two runs are both called {repeated['method'].iloc[0]!r}: rename one.")
+def _places(results: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Each row's run, trial, grid point, dimension and position, as integers for speed."""
+    if results.empty:
+        raise ValueError("There are no results to report: the frame has no rows.")
+    check_same_data(results, SETTING)
+    places = pd.DataFrame(
+        {
+            "run": number_groups(results, list(dict.fromkeys([*RUN, *by]))),
+            "trial": results["trial"].to_numpy(),
+            "params": pd.factorize(results["params"], sort=True)[0],
+            "dimension": results["dimension"].to_numpy(),
+        }
+    )
+    repeated = places.duplicated().to_numpy()
+    if repeated.any():
+        name = results["method"][repeated].iloc[0]
+        raise ValueError(f"Two runs are both called {name!r}: rename one.")
+    return places.assign(position=places.index)

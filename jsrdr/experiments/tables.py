@@ -1,209 +1,138 @@
-"""The tables, as data frames of text. `digits` is the number of decimals of a percentage."""
-
-from collections.abc import Iterable
-from typing import Any
+"""Tables of any results. `digits` is the number of decimals of a percentage."""
 
 import pandas as pd
 
-from jsrdr.experiments import evidence
-from jsrdr.experiments.claims import CLAIMS, judge
-from jsrdr.experiments.grids import DESCENT, PAPER, READINGS, SOLVERS, VARIANTS, label
-from jsrdr.experiments.markup import captioned
-from jsrdr.experiments.protocol import HEAVY_BLOCK, Protocol
+from jsrdr.experiments.layout import (
+    axis_label,
+    curve_rows,
+    protocol_rows,
+    trials_label,
+    value_label,
+    with_headings,
+)
+from jsrdr.experiments.markup import Table
+from jsrdr.experiments.protocol import Protocol
 from jsrdr.experiments.results import SETTING
-from jsrdr.experiments.summary import best_rows, compare, summarise
+from jsrdr.experiments.statistics import paired_tests
+from jsrdr.experiments.summary import RUN, grid_edges, picked_rows, summarise
 
-DIFFERENCES = "Differences are paired, in points, with 95% intervals."
+SIGNIFICANCE = 0.05
+PICKS = {
+    "best": "the best mean over the grid and the dimensions, picked on the test images",
+    "validated": "parameters and dimension picked in each trial on the training images alone",
+}
 
 
-def accuracy_table(results: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
-    """The paper's Tables 1 and 2, of any results: a row a method and two columns a setting."""
-    summary = summarise(results[results["method"].isin(evidence.main_methods(results))])
-    varying = [column for column in SETTING if summary[column].nunique() > 1]
-    rows: dict[str, dict[str, str]] = {}
-    for row in summary.sort_values(SETTING, kind="stable").to_dict("records"):
-        heads = (f"{row[c]} a person" if c == "per_class" else f"{c} {row[c]}" for c in varying)
-        head = ", ".join(heads) or "Accuracy"
-        cells = rows.setdefault(row["method"], {"Method": row["method"]})
-        best = _spread(row["best"], row["best_sd"], digits)
-        cells[f"{head}: best"] = f"{best} ({row['dimension']})"
-        cells[f"{head}: validated"] = _spread(row["validated"], row["validated_sd"], digits)
-        if row["trials"] < summary["trials"].max():
-            cells[f"{head}: best"] += f", {row['trials']} trials"
-    return captioned(
-        rows.values(),
-        f"Accuracy in percent, mean ± standard deviation of {summary['trials'].max()} trials. "
-        "Best: the paper's figure, the best mean over the grid, with its dimension. Validated: "
-        "parameters and dimension picked on training images alone. The descent solver is ours.",
+def comparison_table(
+    results: pd.DataFrame, pick: str = "best", reference: str | None = None, digits: int = 1
+) -> Table:
+    """Mean ± standard deviation (dimension), with a row a method and a column a setting.
+
+    `pick` is "best" or "validated". The best of a column is bold. * marks a significant difference
+    from it, or from the method `reference`, and † a best point on the edge of its grid.
+    """
+    rows, title = with_headings(picked_rows(results, pick), SETTING)
+    runs = rows.groupby([*RUN, "heading"], sort=False, dropna=False, observed=True, as_index=False)
+    cells = runs.agg(
+        trials=("trial", "size"),
+        mean=("accuracy", "mean"),
+        sd=("accuracy", "std"),
+        dimension=("dimension", "max" if pick == "best" else "median"),
+    )
+    cells["mean"] = cells["mean"].round(9)
+    leaders = cells.loc[cells.groupby("heading", observed=True)["mean"].idxmax(), RUN]
+    tests = paired_tests(results, reference, pick)
+    tests = tests[tests["p_holm"] < SIGNIFICANCE]
+    if reference is None:
+        swapped = tests.rename(columns={"method": "other", "other": "method"})
+        tests = pd.concat([tests, swapped]).merge(leaders)
+    differs = _among(cells, tests.assign(method=tests["other"]))
+    on_edge = _among(cells, grid_edges(results)) & (pick == "best")
+    cells["text"] = _cell_texts(cells, "mean", "sd", digits) + _dimensions(cells)
+    cells.loc[differs, "text"] += "*"
+    cells.loc[on_edge, "text"] += "†"
+    cells["text"] += _fewer_trials(cells)
+
+    methods = results["method"].unique()
+    frame = cells.pivot(index="method", columns="heading", values="text").reindex(methods)
+    means = cells.pivot(index="method", columns="heading", values="mean").reindex(methods)
+    bold = list(zip(*(means == means.max()).to_numpy().nonzero(), strict=True))
+    frame.columns = [heading or "Accuracy" for heading in frame.columns]
+    dimension = "dimension" if pick == "best" else "median dimension"
+    caption = _caption(title, cells["trials"].max(), f"({dimension}): {PICKS[pick]}")
+    caption += " Bold: the best of its column."
+    if differs.any():
+        caption += f" *: differs from {reference or 'that best'} by a paired t-test, at p < "
+        caption += f"{SIGNIFICANCE} after Holm's correction within the column."
+    if on_edge.any():
+        caption += " †: the best point is on the edge of the grid."
+    return Table(frame.fillna("–").rename_axis("Method"), caption, bold)
+
+
+def accuracy_table(
+    results: pd.DataFrame, x: str = "dimension", panels: str | None = None, digits: int = 1
+) -> Table:
+    """The means that `plots.accuracy_figure` draws, with a row a line and a column a value of `x`."""
+    rows, title = curve_rows(results, x, panels)
+    lines = rows.assign(method=pd.Categorical(rows["method"], results["method"].unique()))
+    groups = lines.groupby(["heading", "method", x], dropna=False, observed=True)["accuracy"]
+    means = groups.mean().map(lambda mean: f"{100 * mean:.{digits}f}")
+    frame = means.unstack(x).sort_index(axis=1)
+    frame.columns = ["Any" if pd.isna(value) else value_label(value) for value in frame.columns]
+    names = [", ".join(filter(None, (method, heading))) for heading, method in frame.index]
+    caption = (
+        f"Mean accuracy in percent of {trials_label(groups.size())}, at the best of the rest of "
+    )
+    caption += f"the grid. Columns: {axis_label(x)}."
+    return Table(frame.set_axis(pd.Index(names, name="Method")), _titled(title, caption))
+
+
+def size_table(results: pd.DataFrame, protocol: Protocol, digits: int = 1) -> pd.DataFrame:
+    """The paper's table on one database, with both picks. Its caption is in `attrs["caption"]`."""
+    rows = protocol_rows(results, protocol)
+    summary = summarise(rows).merge(rows[[*SETTING, "data_hash"]].drop_duplicates())
+    cells, title = with_headings(summary, SETTING)
+    best = _cell_texts(cells, "best", "best_sd", digits) + _dimensions(cells) + _fewer_trials(cells)
+    cells = cells.assign(
+        best=best, validated=_cell_texts(cells, "validated", "validated_sd", digits)
+    )
+    frame = pd.DataFrame(index=pd.Index(rows["method"].unique(), name="Method"))
+    for heading, column in cells.set_index("method").groupby("heading", observed=True):
+        for pick in PICKS:
+            frame[f"{heading or 'Accuracy'}: {pick}"] = column[pick]
+    frame = frame.fillna("").reset_index()
+    about = f"(dimension). Best: {PICKS['best']}. Validated: {PICKS['validated']}"
+    frame.attrs["caption"] = _caption(title, cells["trials"].max(), about)
+    return frame
+
+
+def _among(cells: pd.DataFrame, runs: pd.DataFrame) -> pd.Series:
+    """Whether each cell's setting and method are among these."""
+    found = cells[RUN].merge(runs[RUN].drop_duplicates(), how="left", indicator=True)
+    return found["_merge"] == "both"
+
+
+def _cell_texts(cells: pd.DataFrame, mean: str, sd: str, digits: int) -> pd.Series:
+    def text(pair: pd.Series) -> str:
+        return " ± ".join(f"{100 * value:.{digits}f}" for value in pair.dropna())
+
+    return cells[[mean, sd]].apply(text, axis=1)
+
+
+def _dimensions(cells: pd.DataFrame) -> pd.Series:
+    return cells["dimension"].map(" ({:.0f})".format)
+
+
+def _fewer_trials(cells: pd.DataFrame) -> pd.Series:
+    most = cells["trials"].max()
+    return cells["trials"].map(lambda trials: "" if trials == most else f", {trials} trials")
+
+
+def _caption(title: str, trials: int, about: str) -> str:
+    return _titled(
+        title, f"Accuracy in percent, mean ± standard deviation of {trials} trials {about}."
     )
 
 
-def size_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
-    """Section 3.3.2: `accuracy_table` at the protocol's training sizes."""
-    rows = pd.concat([evidence.select(results, size, p.block) for size in p.sizes])
-    table = accuracy_table(rows, digits)
-    table.attrs["caption"] = f"{p.describe(block=p.block)}. {table.attrs['caption']}"
-    return table
-
-
-def alpha_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
-    """The numbers of Figure 1."""
-    curves = [evidence.alpha_curve(results, p, s, reading) for reading in READINGS for s in SOLVERS]
-    about = f"{p.describe(p.figure_size, p.block)}; the best λ at each α"
-    return _curve_table(curves, "alpha", "α = {:g}", about, digits)
-
-
-def dimension_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
-    """The numbers of Figure 2."""
-    names = evidence.main_methods(evidence.select(results, p.figure_size, p.dimension_block))
-    curves = [evidence.dimension_curve(results, p, name) for name in names]
-    about = p.describe(p.figure_size, p.dimension_block)
-    return _curve_table(curves, "dimension", "d = {:g}", about, digits)
-
-
-def block_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
-    """The numbers of accuracy against block size."""
-    curves = evidence.block_curves(results, p).values()
-    about = f"{p.describe(p.ablation_size)}; each method at one grid point"
-    return _curve_table(curves, "block", "{0:g} × {0:g}", about, digits)
-
-
-def graph_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
-    """Each graph under each method."""
-    rows = []
-    for reading in READINGS:
-        for name in VARIANTS["other graph"]:
-            l1, knn = evidence.graph_pair(results, p, name, reading)
-            rows.append(_versus(label(name, "", reading), digits, {"L1": l1, "kNN": knn}))
-    about = p.describe(p.ablation_size, p.block)
-    return captioned(rows, f"{about}. Best mean accuracy in percent on each graph. {DIFFERENCES}")
-
-
-def overlap_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
-    """How far the two graphs agree, and how much of each joins images of one person."""
-    rows = []
-    for reading in READINGS:
-        l1, knn = (
-            evidence.select(results, p.ablation_size, p.block, label(name, "", reading))
-            for name in (DESCENT, "RDR")
-        )
-        knn = knn[evidence.parameter(knn, "n_neighbors") == 5]
-        rows.append(
-            {
-                "Reading": reading,
-                "Edges in both, of those in either": f"{l1['overlap'].mean():.0%}",
-                "L1 weight within a person": f"{l1['own_class'].mean():.0%}",
-                "kNN weight within a person": f"{knn['own_class'].mean():.0%}",
-            }
-        )
-    return captioned(rows, f"{p.describe(p.ablation_size, p.block)}. The kNN graph has k = 5.")
-
-
-def loss_table(results: pd.DataFrame, p: Protocol, digits: int = 1) -> pd.DataFrame:
-    """The loss with and without reweighting."""
-    setting = evidence.select(results, p.ablation_size, HEAVY_BLOCK)
-    rows = [
-        _versus(name, digits, {"L2,1": best_rows(usual), "Squared": best_rows(changed)})
-        for name, usual, changed in evidence.against_fixed(setting, "squared loss")
-    ]
-    about = p.describe(p.ablation_size, HEAVY_BLOCK)
-    return captioned(rows, f"{about}. Accuracy in percent under each loss. {DIFFERENCES}")
-
-
-def refit_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
-    """Refitting at each dimension against keeping the first columns of one fit."""
-    setting = evidence.select(results, p.ablation_size, p.block)
-    pairs = list(evidence.against_fixed(setting, "refitted"))
-    pairs += [(name, b, a) for name, a, b in evidence.against_fixed(setting, "truncated")]
-    rows = []
-    for name, truncated, refitted in pairs:
-        rows.append({"Method": name})
-        # At a fit's full width the two are the same fit.
-        for k in sorted(set(truncated["dimension"]) & set(refitted["dimension"]))[:-1]:
-            gain = compare(*(side[side["dimension"] == k] for side in (refitted, truncated)))
-            rows[-1][f"d = {k}"] = str(gain)
-    about = p.describe(p.ablation_size, p.block)
-    return captioned(rows, f"{about}. Accuracy refitted less accuracy truncated. {DIFFERENCES}")
-
-
-def convergence_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
-    """How the fits ended: the paper's solver at each λ, and ours run to convergence."""
-    rows = []
-    for reading in READINGS:
-        paper = evidence.select(results, p.figure_size, p.block, label(PAPER, "", reading))
-        lams = evidence.parameter(paper, "lam")
-        groups = {label(PAPER, f"λ = {lam:g}", reading): part for lam, part in paper.groupby(lams)}
-        long_run = label(DESCENT, "converged", reading)
-        groups[long_run] = evidence.select(results, p.ablation_size, p.block, long_run)
-        for name, part in groups.items():
-            fits = part.dropna(subset="rounds")
-            rows.append(
-                {
-                    "Method": name,
-                    "Rounds": f"{fits['rounds'].mean():.0f}",
-                    "Met the stopping rule": f"{fits['converged'].mean():.0%}",
-                    "J rose": f"{(fits['rises'] > 0).mean():.0%}",
-                    "Zero rows of Q": f"{fits['zero_rows'].mean():.0%}",
-                }
-            )
-    return captioned(
-        rows,
-        f"{p.describe(p.figure_size, p.block)}. Means over trials and α. The descent solver ran at "
-        f"α = 1 and {p.ablation_size} images a person.",
-    )
-
-
-def rule_table() -> pd.DataFrame:
-    """Each claim and the rule that decides it."""
-    rules = enumerate(CLAIMS.items(), 1)
-    rows = ({"Claim": f"{k}. {claim}", "Rule": str(rule.__doc__)} for k, (claim, rule) in rules)
-    return captioned(rows, "“It” is L1G-JSRDR.")
-
-
-def verdict_table(results: pd.DataFrame, p: Protocol) -> pd.DataFrame:
-    """A verdict on each claim, for each solver and reading."""
-    rows: dict[int, dict[str, str]] = {}
-    for row in judge(results, p).to_dict("records"):
-        cells = rows.setdefault(row["number"], {"Claim": f"{row['number']}. {row['claim']}"})
-        cells[_case(row)] = row["verdict"]
-    untested = "" if p.title == "AR" else " AR, the paper's other database, was not tested here."
-    return captioned(rows.values(), f"{p.title}, {results['trial'].nunique()} trials.{untested}")
-
-
-def evidence_table(results: pd.DataFrame, p: Protocol, solver: str = PAPER) -> pd.DataFrame:
-    """Each check behind one solver's verdicts, under both readings."""
-    columns = {}
-    for _, part in judge(results, p, [solver]).groupby("reading", sort=False):
-        marks = part["passed"].map({True: " (yes)", False: " (no)"})
-        columns["Claim"] = part["number"].astype(str).tolist()
-        columns[_case(part.iloc[0])] = (part["check"] + ": " + part["evidence"] + marks).tolist()
-    caption = f"{p.title}. Each check, and whether it passed. {DIFFERENCES}"
-    return captioned(pd.DataFrame(columns).to_dict("records"), caption)
-
-
-def _case(row: Any) -> str:
-    return f"{'Paper’s' if row['solver'] == PAPER else 'Our'} solver, {row['reading']}"
-
-
-def _spread(mean: float, sd: float, digits: int) -> str:
-    return " ± ".join(f"{100 * value:.{digits}f}" for value in (mean, sd) if pd.notna(value))
-
-
-def _versus(name: str, digits: int, sides: dict[str, pd.DataFrame]) -> dict[str, str]:
-    means = {side: f"{100 * rows['accuracy'].mean():.{digits}f}" for side, rows in sides.items()}
-    return {"Method": name, **means, " − ".join(sides): str(compare(*sides.values()))}
-
-
-def _curve_table(
-    curves: Iterable[pd.DataFrame], column: str, head: str, about: str, digits: int
-) -> pd.DataFrame:
-    points = pd.concat(list(curves))
-    values = sorted(points[column].unique())
-    rows = []
-    for name, curve in points.groupby("method", sort=False):
-        means = 100 * curve.groupby(column)["accuracy"].mean()
-        cells = {head.format(x): f"{means[x]:.{digits}f}" if x in means else "" for x in values}
-        rows.append({"Method": name} | cells)
-    return captioned(
-        rows, f"{about}. Accuracy in percent, mean of {points['trial'].nunique()} trials."
-    )
+def _titled(title: str, text: str) -> str:
+    return f"{title}. {text}" if title else text
