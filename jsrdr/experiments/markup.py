@@ -26,9 +26,9 @@ LATEX |= {
     # After the end of a row, this would be read as its option.
     "[": "{[}",
 }
-# An article's page at \footnotesize. Widths are in digits, and heights in lines.
+# An article's page at \footnotesize, less a caption. Widths are in digits, and heights in lines.
 PAGE_WIDTH = 78
-PAGE_HEIGHT = 44
+PAGE_HEIGHT = 34
 COLUMN_GAP = 2
 # A column that is wider than this may wrap, so that three always fit.
 WRAP_WIDTH = 24

@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,8 +21,9 @@ STYLES = {
     "SRC": ("#882255", ">"),
 }
 # For users' methods, from Paul Tol's palettes.
-SPARE_COLOURS = ("#332288", "#AA4499", "#117733", "#44AA99", "#661100")
-SPARE_MARKERS = ("X", "h", "p", "8")
+SPARE_COLOURS = ("#332288", "#AA4499", "#117733", "#44AA99", "#661100", "#CC6677", "#6699CC")
+SPARE_MARKERS = ("X", "h", "p", "1")
+DASHES = ("-", "--", ":")
 
 
 def method_style(name: str) -> dict[str, str]:
@@ -41,24 +41,26 @@ def method_style(name: str) -> dict[str, str]:
 def line_styles(families: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     """A look of its own for each line of one figure, given each line's family.
 
-    A family has its `method_style`, unless another has taken that spare colour and one is free.
-    Lines of one colour differ in their dashes.
+    A family has its `method_style`, unless that clashes with another's. Lines of one colour differ
+    in their dashes.
     """
     looks: dict[str, dict[str, str]] = {}
     for family in sorted(set(families.values())):
         look = method_style(family)
-        free = [c for c in SPARE_COLOURS if all(c != taken["color"] for taken in looks.values())]
-        if look["color"] in SPARE_COLOURS and look["color"] not in free and free:
-            look["color"] = free[0]
+        if look["color"] in SPARE_COLOURS:
+            # The least used; `min` keeps the family's own in a tie.
+            colours = [other["color"] for other in looks.values()]
+            colour = min([look["color"], *SPARE_COLOURS], key=colours.count)
+            markers = [other["marker"] for other in looks.values() if other["color"] == colour]
+            marker = min([look["marker"], *SPARE_MARKERS], key=markers.count)
+            look = {"color": colour, "marker": marker}
         looks[family] = look
-    styles = {}
-    drawn: Counter[str] = Counter()
+    styles: dict[str, dict[str, Any]] = {}
     for name, family in families.items():
-        earlier = drawn[looks[family]["color"]]
-        drawn[looks[family]["color"]] += 1
-        # Solid, then dashed, then a dash and ever more dots.
-        dashes = (4, 1.5) + (1, 1.5) * (earlier - 1)
-        styles[name] = looks[family] | {"linestyle": (0, dashes) if earlier else "-"}
+        earlier = sum(style["color"] == looks[family]["color"] for style in styles.values())
+        dash_and_dots = 0, (4, 1.5) + (1, 1.5) * (earlier - 2)
+        dashes = DASHES[earlier] if earlier < len(DASHES) else dash_and_dots
+        styles[name] = looks[family] | {"linestyle": dashes}
     return styles
 
 
