@@ -9,7 +9,7 @@ dependencies:
   - filelock>=3.13
   - h5py>=3.10
   - jinja2>=3.1.2
-  - joblib>=1.4
+  - joblib>=1.5
   - matplotlib-base>=3.8
   - numba>=0.61
   - numpy>=2.0

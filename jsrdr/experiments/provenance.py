@@ -98,7 +98,7 @@ def read_point(text: str) -> dict[str, Any]:
 
 
 def _read_value(text: str) -> Any:
-    with suppress(ValueError, SyntaxError):
+    with suppress(ValueError, SyntaxError, TypeError):
         if isinstance(value := ast.literal_eval(text), str | int | float):
             return value
     return float(text) if text in ("inf", "-inf") else text

@@ -38,7 +38,9 @@ TYPES: dict[str, Any] = {
     **dict.fromkeys(["rounds", "converged", "rises", "zero_rows", "overlap", "own_class"], float),
     "objective": str,
     "rows": int,
-    **dict.fromkeys(["data_hash", "code", "recipe", "fingerprint", "estimator", "versions"], str),
+    **dict.fromkeys(["data_hash", "occlusion_hash", "code", "recipe", "fingerprint"], str),
+    "estimator": str,
+    "versions": str,
 }
 COLUMNS = list(TYPES)
 # The same throughout a unit, so the file holds them on its first row only.
@@ -50,6 +52,7 @@ NEW_IN_FORMAT_2 = [
     "supervised",
     "seconds",
     "objective",
+    "occlusion_hash",
     "fingerprint",
 ]
 # Text that a spreadsheet would run as a formula or round as a number, but for an apostrophe.

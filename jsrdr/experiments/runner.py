@@ -197,13 +197,14 @@ def _shared_columns(data: Dataset, setting: Setting, first: Split) -> dict[str, 
     """The columns that all rows of one file have in common. `first` is the first trial."""
     columns = {"dataset": data.name, **setting._asdict(), "level": float(setting.level or 0)}
     indices = [part.tolist() for part in columns.pop("split") or []]
-    hashed: list[Any] = [[int(side) for side in data.image_shape or []], indices]
+    shape = [int(side) for side in data.image_shape or []]
+    columns |= {"data_hash": data_hash(data.X, data.y, shape, indices), "occlusion_hash": ""}
     if callable(setting.occlusion):
-        columns["occlusion"] = describe(setting.occlusion)
         # A function is known by what it does. Single precision hides another machine's rounding.
-        for X, y in first[:2], first[2:]:
-            hashed.append(data_hash(X.astype(np.float32), y))
-    return columns | {"data_hash": data_hash(data.X, data.y, *hashed)}
+        images = np.vstack([first.X_train, first.X_test], dtype=np.float32)
+        columns["occlusion_hash"] = data_hash(images, first.y_train)
+        columns["occlusion"] = describe(setting.occlusion)
+    return columns
 
 
 def _method_columns(method: Method, dimensions: list[int]) -> dict[str, Any]:

@@ -61,8 +61,15 @@ class SharedSteps(BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         # Keeping X with its result stops another array from getting its id.
-        _, result = self.memo.get(id(X), lambda: (X, Pipeline(self.steps).transform(X)))
+        _, result = self.memo.get(id(X), lambda: (X, self._transform(X)))
         return deepcopy(result)
+
+    def _transform(self, X: Any) -> Any:
+        # A `Pipeline` of these steps would call itself unfitted if the last has nothing to learn.
+        for _, step in self.steps:
+            if step not in (None, "passthrough"):
+                X = step.transform(X)
+        return X
 
 
 def count_fixed_steps(estimator: Any, points: Iterable[dict[str, Any]]) -> int:

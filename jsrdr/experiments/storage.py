@@ -50,9 +50,11 @@ class ResultFile:
             saved = read_rows(self.path)
         for column, value in self.shared.items():
             if len(others := saved.loc[saved[column] != value, column]):
-                cause = f"{column}={others.iloc[0]}, not {value}"
-                if column == "data_hash":
-                    cause = "other data, other fixed indices or another corruption function"
+                cause = {
+                    "data_hash": "other data or other fixed indices",
+                    "occlusion_hash": "another corruption function, or one that does not draw "
+                    "from its `random` argument alone",
+                }.get(column, f"{column}={others.iloc[0]}, not {value}")
                 raise ValueError(
                     f"{self.path} holds results from {cause}. "
                     "Choose another output, or delete that file."

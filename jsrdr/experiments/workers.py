@@ -1,9 +1,11 @@
 """Spread trials over processes or a Dask cluster, and report their progress."""
 
+import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -13,6 +15,7 @@ from tqdm import tqdm
 Unit = tuple[int, str]
 # Seconds between lines of progress, where there is no terminal to redraw a bar on.
 LINE_INTERVAL = 30
+_SESSION_START = time.time()
 
 
 def plan_jobs(units: list[Unit], n_jobs: int | None) -> list[tuple[int, list[str]]]:
@@ -34,15 +37,15 @@ def plan_jobs(units: list[Unit], n_jobs: int | None) -> list[tuple[int, list[str
 
 
 def run_jobs(
-    jobs: list[Callable[[Any], Any]], data: Any, n_jobs: int | None, scheduler: str | None
+    jobs: Sequence[Callable[[Any], Any]], data: Any, n_jobs: int | None, scheduler: str | None
 ) -> Iterator[Any]:
     """Call each job with the data, and yield the results as they are finished."""
     if not jobs:
         return
     if not scheduler:
-        # Starting workers takes seconds, which one job gains nothing from.
-        workers = n_jobs if len(jobs) > 1 else 1
-        parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
+        # joblib keeps its workers, and the modules that they imported, until these change.
+        renewal = {"initializer": float, "initargs": (_last_edit(),)}
+        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **renewal)
         yield from parallel(delayed(job)(data) for job in jobs)
         return
     try:
@@ -55,6 +58,15 @@ def run_jobs(
         futures = [client.submit(job, sent, pure=False) for job in jobs]
         for future in as_completed(futures, loop=client.loop):
             yield future.result()
+
+
+def _last_edit() -> float:
+    """When the file of an imported module was last changed, or 0 if none was in this session."""
+    edits = []
+    for module in list(sys.modules.values()):
+        with suppress(KeyError, OSError, TypeError):  # It has no file.
+            edits.append(os.path.getmtime(vars(module)["__file__"]))
+    return max((edit for edit in edits if edit > _SESSION_START), default=0.0)
 
 
 def with_progress(results: Iterator[Any], total: int, title: str, show: bool | None) -> Iterator:

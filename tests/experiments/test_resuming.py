@@ -1,3 +1,4 @@
+import importlib
 import shutil
 from pathlib import Path
 
@@ -64,6 +65,20 @@ def test_an_edited_method_runs_again_and_its_old_rows_are_set_aside(faces, tmp_p
     assert_frame_equal(by_method(load_results(tmp_path)), by_method(new))
     assert_frame_equal(load_results(tmp_path / "superseded"), by_method(old)[:3])
     assert_frame_equal(by_method(new)[4:7], by_method(old)[3:].set_axis([4, 5, 6]))
+
+
+def test_workers_see_an_edit_to_a_module_that_they_had_imported(faces, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def run(body):
+        (tmp_path / "my_method.py").write_text(f"def features(X):\n    return {body}\n")
+        module = importlib.reload(importlib.import_module("my_method"))
+        methods = {"Mine": FunctionTransformer(module.features)}
+        return run_experiment(faces, methods, trials=4, n_jobs=2, output=tmp_path)
+
+    run("X")
+    with pytest.warns(UserWarning, match="run again"):
+        assert set(run("X[:, :2]")["dimension"]) == {2}
 
 
 def ridge_on(columns):

@@ -221,6 +221,19 @@ def test_a_pipelines_fixed_steps_are_fitted_once_and_score_as_if_refitted(faces)
     assert results["accuracy"].tolist() == [oracle(pipeline(PCA(12), s), split) for s in (0.1, 0.9)]
 
 
+def test_a_fixed_step_may_have_nothing_to_learn(faces):
+    class Root(TransformerMixin, BaseEstimator):
+        def fit(self, X, y):
+            return self
+
+        def transform(self, X):
+            return np.sqrt(X)
+
+    steps = make_pipeline("passthrough", Root(), PCA(5))
+    results = run_experiment(faces, {"m": (steps, {"pca__tol": [0.0]})}, trials=1, dimensions=[5])
+    assert results["accuracy"].tolist() == [oracle(steps, trial_split(faces, Setting(), 0))]
+
+
 def test_every_fit_is_charged_once_for_the_shared_work_that_it_uses(faces, monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(sharing, "perf_counter", lambda: clock[0])
