@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,15 +24,17 @@ LATEX |= {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "−": "$-$",
-    # After the end of a row, this would be read as its option.
-    "[": "{[}",
 }
+LATEX_STYLE = (
+    r"\medskip\centering\footnotesize\setlength{\tabcolsep}{0.5em}\renewcommand{\arraystretch}{1.1}"
+)
+CONTINUED = r"\addtocounter{table}{-1}\caption{Continued.}"
 # An article's page at \footnotesize, less a caption. Widths are in digits, and heights in lines.
 PAGE_WIDTH = 78
 PAGE_HEIGHT = 34
 COLUMN_GAP = 2
-# A column that is wider than this may wrap, so that three always fit.
-WRAP_WIDTH = 24
+# A column that is wider than this may wrap, so that four always fit.
+WRAP_WIDTH = 17
 
 
 @dataclass(eq=False, repr=False)
@@ -76,9 +79,8 @@ class Table:
                 heights.append(lines[0] + sum(lines[1 + k] for k in rows) + 1)
         floats = []
         for batch in _batches(heights, PAGE_HEIGHT):
-            caption = "Continued." if floats else _latex_text(self.caption)
-            floats += [r"\begin{table*}[htbp]", rf"\caption{{{caption}}}\medskip"]
-            floats += [r"\centering\footnotesize\setlength{\tabcolsep}{0.5em}"]
+            caption = CONTINUED if floats else rf"\caption{{{_latex_text(self.caption)}}}"
+            floats += [r"\begin{table*}[htbp]", caption, LATEX_STYLE]
             floats += ["\n\\par\\medskip\n".join(parts[k] for k in batch), r"\end{table*}"]
         return "\n".join(floats) + "\n"
 
@@ -114,13 +116,15 @@ def _markdown_text(text: str) -> str:
 
 def _latex_text(text: str) -> str:
     # TeX cannot wrap a long name unless it is told where it may break.
-    pieces = re.split(r"(?<=[^ ]{14})(?=[^ ]{3})", _text(text))
-    return r"\allowbreak{}".join(piece.translate(str.maketrans(LATEX)) for piece in pieces)
+    marked = re.sub(rf"\S{{{WRAP_WIDTH},}}", lambda word: textwrap.fill(word[0], 6), _text(text))
+    return marked.translate(str.maketrans(LATEX | {"\n": r"\allowbreak{}"}))
 
 
 def _width(text: str) -> float:
     """About how many digits wide the text is in print."""
-    return len(text) + 0.6 * sum(letter.isupper() or letter in "mw%" for letter in text)
+    wide = sum(sign.isupper() or sign in "mw%±" for sign in text)
+    narrow = sum(sign in " .,:()[]-fijlt" for sign in text)
+    return len(text) + 0.6 * wide - 0.3 * narrow
 
 
 def _lines(text: str, width: float) -> int:

@@ -12,24 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from jsrdr.experiments.layout import (
-    axis_label,
-    check_columns,
-    curve_rows,
-    protocol_rows,
-    sorted_values,
-    trials_label,
-    value_label,
-    with_headings,
-)
+from jsrdr.experiments import layout
 from jsrdr.experiments.protocol import Protocol
 from jsrdr.experiments.results import SETTING
-from jsrdr.experiments.style import line_styles, plain_label
+from jsrdr.experiments.style import line_styles, method_style, plain_label
 from jsrdr.experiments.summary import RUN, best_rows
 
-PANEL_WIDTH_INCHES = 4.0
+PANEL_WIDTH_INCHES = 3.8
 PANEL_HEIGHT_INCHES = 3.4
-MARGIN_INCHES = 1.0
+MARGIN_INCHES = 1.8
 PANELS_A_ROW = 3
 # About this many characters of a title fit over one panel.
 TITLE_WIDTH = 42
@@ -45,14 +36,14 @@ def accuracy_figure(
     depend on it is a level line. Each other setting has a panel, as has each value of the column
     `panels`. `tables.accuracy_table` gives the numbers.
     """
-    rows, title = curve_rows(results, x, panels)
+    rows, title = layout.curve_rows(results, x, panels)
     rows = rows.assign(percent=100 * rows["accuracy"], place=rows[x]).reset_index(drop=True)
-    values = sorted_values(rows[x])
+    values = layout.sorted_values(rows[x])
     if x.startswith("param_"):
         # A grid may hold 0, span decades or not be numbers, so its values are evenly spaced.
         rows["place"] = rows[x].map({value: place for place, value in enumerate(values)})
     styles = line_styles(results.groupby("method", sort=False)["family"].first().to_dict())
-    trials = trials_label(
+    trials = layout.trials_label(
         rows.groupby(["heading", "method", x], dropna=False, observed=True).size()
     )
     figure, grid = _panels(rows, title, trials)
@@ -64,7 +55,7 @@ def accuracy_figure(
         ticks = panel.dropna(subset=x).drop_duplicates(x)
         if x != "dimension":
             axes.set_xticks(ticks["place"], list(map(_tick_label, ticks[x])))
-        axes.set(xlabel=plain_label(axis_label(x)), ylabel="Accuracy (%), mean ± sd")
+        axes.set(xlabel=plain_label(layout.axis_label(x)), ylabel="Accuracy (%), mean ± sd")
         axes.grid(alpha=0.3)
     _legend(figure)
     return figure
@@ -72,7 +63,7 @@ def accuracy_figure(
 
 def size_figure(results: pd.DataFrame, protocol: Protocol) -> Figure:
     """The paper's table on one database as a figure: accuracy against training size."""
-    rows = protocol_rows(results, protocol)
+    rows = layout.protocol_rows(results, protocol)
     if rows["supervised"].nunique() < 2:
         return accuracy_figure(rows, "per_class")
     # A method with no such parameter may have used labels.
@@ -87,22 +78,22 @@ def sensitivity_figure(results: pd.DataFrame, x: str, y: str) -> Figure:
 
     Each setting and method that has both gets a panel.
     """
-    check_columns(results, x, y)
+    layout.check_columns(results, x, y)
     both = results.dropna(subset=[x, y])
     if both.empty or x == y:
         raise ValueError(f"No method has {x!r} and {y!r} as two parameters.")
-    rows, title = with_headings(best_rows(both, [x, y]), ["method", *SETTING])
-    trials = trials_label(rows.groupby(["heading", x, y], observed=True).size())
+    rows, title = layout.with_headings(best_rows(both, [x, y]), ["method", *SETTING])
+    trials = layout.trials_label(rows.groupby(["heading", x, y], observed=True).size())
     figure, grid = _panels(rows, title, trials)
     for axes, panel in grid:
         means = 100 * panel.pivot_table("accuracy", y, x, sort=False)
-        means = means.loc[sorted_values(panel[y])[::-1], sorted_values(panel[x])]
+        means = means.loc[layout.sorted_values(panel[y])[::-1], layout.sorted_values(panel[x])]
         means = means.rename(index=_tick_label, columns=_tick_label)
         look = {"annot_kws": {"size": "small"}, "cbar_kws": {"label": "Mean accuracy (%)"}}
         sns.heatmap(
             means, annot=len(means.columns) <= 8, fmt=".1f", cmap="viridis", ax=axes, **look
         )
-        axes.set(xlabel=plain_label(axis_label(x)), ylabel=plain_label(axis_label(y)))
+        axes.set(xlabel=plain_label(layout.axis_label(x)), ylabel=plain_label(layout.axis_label(y)))
         axes.tick_params("y", rotation=0)
     return figure
 
@@ -113,20 +104,23 @@ def convergence_figure(results: pd.DataFrame, by: str | None = None) -> Figure:
     Each setting and method has a panel, since objectives differ in scale.
     """
     extra = [] if by is None else [by]
-    check_columns(results, *extra)
+    layout.check_columns(results, *extra)
     fits = results[results["objective"] != ""]
     if fits.empty:
         raise ValueError("These results hold no objective: no method of theirs has `objective_`.")
     points = best_rows(results, by)[[*RUN, "params"]].drop_duplicates()
-    fits, title = with_headings(fits.merge(points), ["method", *SETTING])
+    fits, title = layout.with_headings(fits.merge(points), ["method", *SETTING])
     figure, panels = _panels(fits, title, "trial 0")
     for axes, rows in panels:
-        styles = line_styles(dict(zip(rows["params"], rows["family"], strict=True)))
-        for params, text in zip(rows["params"], rows["objective"], strict=True):
-            objective = np.array(text.split(), dtype=float)
-            rounds = np.arange(1, len(objective) + 1)
-            axes.plot(rounds, objective, label=plain_label(params), markersize=3, **styles[params])
-        axes.set(xlabel="Round", ylabel="Objective", yscale="log" if by else "linear")
+        style = method_style(rows["family"].iloc[0])
+        colours = sns.color_palette("crest", len(rows)) if by else [style["color"]]
+        for fit, colour in zip(rows.itertuples(), colours, strict=True):
+            objective = np.array(fit.objective.split(), dtype=float)
+            look = style | {"color": colour, "markersize": 3, "label": plain_label(fit.params)}
+            axes.plot(np.arange(1, len(objective) + 1), objective, **look)
+        lowest, highest = axes.dataLim.intervaly
+        spans_decades = 0 < 100 * lowest < highest
+        axes.set(xlabel="Round", ylabel="Objective", yscale="log" if spans_decades else "linear")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
         if rows["params"].any():
@@ -135,7 +129,7 @@ def convergence_figure(results: pd.DataFrame, by: str | None = None) -> Figure:
 
 
 def _tick_label(value: Any) -> str:
-    return plain_label(value_label(value))
+    return plain_label(layout.value_label(value))
 
 
 def _panels(
@@ -175,7 +169,7 @@ def _legend(figure: Figure) -> None:
     lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     labels = [textwrap.fill(str(label), TITLE_WIDTH) for label in lines]
     width, height = figure.get_size_inches()
-    inches_an_entry = 0.8 + 0.085 * min(max(map(len, labels)), TITLE_WIDTH)
+    inches_an_entry = 0.7 + 0.065 * min(max(map(len, labels)), TITLE_WIDTH)
     columns = max(1, int(width / inches_an_entry))
     legend = figure.legend(
         lines.values(),
@@ -184,5 +178,6 @@ def _legend(figure: Figure) -> None:
         ncols=columns,
         frameon=False,
         handlelength=3,
+        fontsize="small",
     )
     figure.set_figheight(height + legend.get_window_extent().height / figure.dpi)

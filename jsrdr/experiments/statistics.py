@@ -21,8 +21,8 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        # Adding zero turns -0.0 into 0.0.
-        mean, low, high = (round(value, 1) + 0.0 for value in self)
+        # The first rounding hides the machine's. Adding zero turns -0.0 into 0.0.
+        mean, low, high = (round(round(value, 9), 1) + 0.0 for value in self)
         return f"{mean:+.1f}" + ("" if np.isnan(low) else f" [{low:+.1f}, {high:+.1f}]")
 
 
@@ -70,7 +70,7 @@ def paired_tests(
     if reference is not None and reference not in set(rows["method"]):
         raise ValueError(f"reference={reference!r} is not among {list(rows['method'].unique())}.")
     parts = []
-    for setting, part in rows.groupby(SETTING, sort=False, dropna=False):
+    for setting, part in rows.groupby(SETTING, sort=False):
         names = sorted(part["method"].unique(), key=lambda name: name != reference)
         pairs = [pair for pair in combinations(names, 2) if reference in (None, pair[0])]
         sides = pd.DataFrame(pairs, columns=["method", "other"])

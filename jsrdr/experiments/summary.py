@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from jsrdr.datasets import NOISE_LEVELS
 from jsrdr.experiments.results import SETTING
 
 # The rows of one method in one setting are a run.
@@ -18,10 +19,14 @@ def number_groups(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 def check_same_data(rows: pd.DataFrame, within: Sequence[str] = ("dataset",)) -> None:
     """Refuse rows that agree in these columns and yet come from different images."""
-    sources = rows[list(dict.fromkeys([*within, "per_class", "data_hash"]))].drop_duplicates()
-    # Fixed indices are part of the hash, so such a run may differ from those on random splits.
-    sources = sources.assign(fixed=sources["per_class"] == 0)
-    hashes = sources.groupby([*within, "fixed"], dropna=False)["data_hash"].transform("nunique")
+    sources = rows[[*SETTING, "data_hash"]].drop_duplicates()
+    # The hash also covers fixed indices, and the images that a user's function corrupted.
+    by_function = (sources["block"] == 0) & ~sources["occlusion"].isin(["black", *NOISE_LEVELS])
+    sources = sources.assign(
+        fixed=sources["per_class"] == 0,
+        function=np.where(by_function, number_groups(sources, SETTING), -1),
+    )
+    hashes = sources.groupby([*within, "fixed", "function"])["data_hash"].transform("nunique")
     if mixed := sources["dataset"][hashes.to_numpy() > 1].tolist():
         raise ValueError(
             f"The results called {mixed[0]!r} differ in data_hash: they come from different "
@@ -88,7 +93,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     `best`, `best_sd`, `dimension`, `params` and a fit's `seconds` are those of `best_rows`;
     `validated` and `validated_sd` those of `validated_rows`.
     """
-    runs = best_rows(results).groupby(RUN, sort=False, dropna=False, as_index=False)
+    runs = best_rows(results).groupby(RUN, sort=False, as_index=False)
     best = runs.agg(
         trials=("trial", "size"),
         best=("accuracy", "mean"),
@@ -97,7 +102,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
         params=("params", "first"),
         seconds=("seconds", "mean"),
     )
-    runs = validated_rows(results).groupby(RUN, dropna=False, as_index=False)
+    runs = validated_rows(results).groupby(RUN, as_index=False)
     validated = runs.agg(validated=("accuracy", "mean"), validated_sd=("accuracy", "std"))
     return best.merge(validated, on=RUN, how="left")
 
@@ -126,10 +131,11 @@ def _places(results: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Each row's run, trial, grid point, dimension and position, as integers for speed."""
     if results.empty:
         raise ValueError("There are no results to report: the frame has no rows.")
-    check_same_data(results, SETTING)
+    runs = number_groups(results, list(dict.fromkeys([*RUN, "data_hash", *by])))
+    check_same_data(results.iloc[np.unique(runs, return_index=True)[1]], SETTING)
     places = pd.DataFrame(
         {
-            "run": number_groups(results, list(dict.fromkeys([*RUN, *by]))),
+            "run": runs,
             "trial": results["trial"].to_numpy(),
             "params": pd.factorize(results["params"], sort=True)[0],
             "dimension": results["dimension"].to_numpy(),

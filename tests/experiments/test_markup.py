@@ -29,9 +29,7 @@ def test_cells_stay_text_in_markdown_and_latex():
         "",
         r"\# 5%",
     ]
-    escaped = (
-        r"\_my \$\textbackslash{}undefined\$ \textbar{} \textless{}b\textgreater{}50\% \& {[}x"
-    )
+    escaped = r"\_my \$\textbackslash{}undefined\$ \textbar{} \textless{}b\textgreater{}50\% \& [x"
     assert escaped in table.to_latex()
     assert r"\caption{\# 5\%}" in table.to_latex()
 

@@ -1,5 +1,6 @@
 """Picks, statistics, tables and figures, on made-up results whose right answers are known."""
 
+import re
 from itertools import product
 
 import matplotlib.pyplot as plt
@@ -182,6 +183,25 @@ def test_other_images_under_one_name_are_refused_across_training_sizes(report):
         report(join(run("m", [0.5]), run("m", [0.5], per_class=3, data_hash="g")), PROTOCOL)
 
 
+def test_a_users_corruption_has_a_hash_of_its_own_in_each_setting():
+    own = {"block": 0, "occlusion": "blur"}
+    blurred = [run("m", [0.4], per_class=size, data_hash=str(size), **own) for size in (3, 5)]
+    assert comparison_table(join(run("m", [0.5]), *blurred)).frame.shape == (1, 3)
+    with pytest.raises(ValueError, match="data_hash"):
+        comparison_table(join(*blurred, run("n", [0.4], **own)))
+
+
+def test_a_grid_may_mix_numbers_and_words_and_validation_may_be_missing():
+    rows = join(*(run("m", [k / 10], param_c=c, rows=3) for k, c in enumerate(["None", 10, 2])))
+    assert [*accuracy_table(rows, "param_c").frame.loc["m"].items()] == [
+        ("2", "20.0"),
+        ("10", "10.0"),
+        ("None", "0.0"),
+    ]
+    assert drawn(plots.accuracy_figure(rows, "param_c")) == {"": {"m": [20, 10, 0]}}
+    assert tables.size_table(rows, PROTOCOL).to_numpy().tolist() == [["m", "20.0 (10)", "–"]]
+
+
 @pytest.mark.parametrize("trials", [2, 20])
 def test_the_interval_is_the_paired_t_tests(trials):
     a, b = np.random.default_rng(trials).random((2, trials))
@@ -243,7 +263,7 @@ def test_the_table_bolds_the_best_and_marks_what_differs():
     assert comparison_table(rows).to_markdown().splitlines()[:5] == [
         "| Method | 3 a person | 5 a person |",
         "| --- | --- | --- |",
-        r"| Poor | **70.0 ± 0.0 (10), 2 trials** | 51.3 ± 1.5 (10)\* |",
+        r"| Poor | **70.0 ± 0.0 (10), 2 of 3 trials** | 51.3 ± 1.5 (10)\* |",
         "| Top | – | **90.0 ± 1.0 (20)** |",
         "| Close | – | 89.0 ± 2.0 (10) |",
     ]
@@ -260,7 +280,7 @@ def test_a_setting_that_differs_has_its_own_column_and_panel(other, heading):
     panels = drawn(figure)
     assert panels.pop(heading) == {"m": [80]}
     assert list(panels.values()) == [{"m": [50]}]
-    assert heading not in table.caption.split(". ")[0].split(", ")
+    assert heading not in re.split("[(),] ?", table.caption + figure.get_suptitle())
 
 
 def test_lines_and_their_table_hold_each_methods_best_means(grid):
@@ -310,7 +330,7 @@ def test_the_papers_table_and_figure_take_only_the_protocols_rows():
     assert drawn(figure) == {"": {"m": [40, 50]}}
     assert figure.get_suptitle().startswith("Set A, ")
     assert table.to_numpy().tolist() == [
-        ["m", "40.0 ± 1.0 (10)", "40.0 ± 1.0", "50.0 ± 1.0 (10)", "50.0 ± 1.0"]
+        ["m", "40.0 ± 1.0 (10)", "40.0 ± 1.0 (10)", "50.0 ± 1.0 (10)", "50.0 ± 1.0 (10)"]
     ]
     assert table.columns[:3].tolist() == ["Method", "3 a person: best", "3 a person: validated"]
 
