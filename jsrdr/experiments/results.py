@@ -174,7 +174,9 @@ def _decode_rows(content: bytes) -> pd.DataFrame:
     broken = cells["rows"] == ""
     if not broken.any():
         columns |= {c: _convert(c, cells[c], lines) for c in COLUMNS if c not in UNIT}
-        broken = (columns["rows"] != sizes[unit]) | ~(np.abs(columns["accuracy"] - 0.5) <= 0.5)
+        broken = (columns["rows"] != sizes[unit]) | ~pd.Series(columns["accuracy"]).between(
+            0, 1
+        ).to_numpy()
     if broken.any():
         raise ValueError(
             f"rows of the method {columns['method'][broken][0]!r} near line {lines[broken][0]} are "
@@ -187,12 +189,13 @@ def _decode_rows(content: bytes) -> pd.DataFrame:
 def _convert(column: str, cells: np.ndarray, lines: np.ndarray) -> Any:
     """A column of text in its own type. Each distinct text is converted once, for speed."""
     truths = {"true": True, "1": True, "false": False, "0": False}
+    # pandas saves a column of whole numbers with ".0" if some of its cells are empty.
     readers: dict[Any, Callable[[str], Any]] = {
         str: lambda text: text.removeprefix("'"),
-        int: int,
+        int: lambda text: int(text.removesuffix(".0")),
         float: lambda text: float(text.replace(",", ".") or "nan"),
         bool: lambda text: truths[text.lower()],
-        "boolean": lambda text: truths[text.lower()] if text else None,
+        "boolean": lambda text: truths[text.lower().removesuffix(".0")] if text else None,
     }
     codes, texts = pd.factorize(cells)
     read, values = readers[TYPES[column]], []

@@ -38,7 +38,7 @@ class ResultFile:
                 try:
                     held.enter_context(lock.acquire(blocking=False))
                 except Timeout:
-                    print(f"Waiting for another run of {method!r} on {self.path.name}.", flush=True)
+                    print(f"Waiting for another run of {method!a} on the same output.", flush=True)
                     held.enter_context(lock)
             yield
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,6 +158,10 @@ class _Scorer:
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: self.random_state})
+        for step in all_steps(model):
+            kind: type = type(step)
+            if kind in OUR_ESTIMATORS:
+                _load_compiled_code(kind, getattr(step, "graph", None) == "l1")
         if count := self.fixed_steps:
             if self.shared_steps is None:
                 self.shared_steps = SharedSteps(model.steps[:count], TimedMemo(self.stopwatch))
@@ -224,6 +228,13 @@ def _method_rows(
         evidence[text] = [score.answers for score in curve.values()], diagnostics
     fingerprint = digest(sorted(evidence.items()))
     return [row | {"fingerprint": fingerprint} for row in rows]
+
+
+@cache
+def _load_compiled_code(kind: type, uses_l1_graph: bool) -> None:
+    """Make a tiny fit, or the first that a process times would include Numba's start."""
+    model = kind(graph="l1") if uses_l1_graph else kind()
+    model.fit(np.random.default_rng(0).random((12, 16)), np.arange(12) % 2)
 
 
 def _is_supervised(model: Any) -> bool | None:

@@ -122,6 +122,8 @@ def test_a_file_without_its_last_newline_resumes(faces, saved):
 
 def test_results_saved_by_pandas_load(saved):
     path, results = saved
+    pd.read_csv(path).to_csv(path)
+    assert_frame_equal(load_results(path), results)
     results.to_csv(path)
     assert_frame_equal(load_results(path), results)
 
