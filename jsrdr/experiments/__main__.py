@@ -1,13 +1,14 @@
 """The command line: python -m jsrdr.experiments {record,figures,reproduce}."""
 
 import argparse
+import io
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from jsrdr.experiments.commands import QUICK_TRIALS, STUDIES, USUAL_STUDIES, draw, record, reproduce
 from jsrdr.experiments.protocol import TRIALS
-from jsrdr.experiments.record import STUDIES, USUAL_STUDIES, draw, record
-from jsrdr.experiments.reproduce import QUICK_TRIALS, reproduce
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -54,6 +55,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command. A missing set or a file from another run ends it with a message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Some consoles have no α or λ.
+        sys.stdout.reconfigure(errors="replace")
     arguments = vars(build_parser().parse_args(argv))
     try:
         arguments.pop("run")(**arguments)

@@ -1,11 +1,97 @@
 """What the studies' notebooks share: where their rows come from, and where their figures go."""
 
 import json
+from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.figure import Figure
 
-from jsrdr.experiments.protocol import checkout
+from jsrdr.datasets import load_dataset
+from jsrdr.experiments.markup import Table
+from jsrdr.experiments.protocol import Protocol, checkout, load_recorded, protocol_for
+from jsrdr.experiments.publish import save
+from jsrdr.experiments.results import safe_name
+from jsrdr.experiments.verdicts import evidence_table, verdict_table
+
+# For `check_parameters`: the types of the studies' parameters whose default is None.
+PARAMETER_TYPES = {
+    **dict.fromkeys(["dataset", "output", "results", "scheduler"], str),
+    **dict.fromkeys(["per_class", "block"], int),
+    **dict.fromkeys(["alphas", "lams"], list[float]),
+    "size": list[int],
+}
+
+
+class Job:
+    """What a notebook's parameters ask for: a run on `dataset`, or else a report on saved rows.
+
+    Rows are written to, or read from, the folder `results`. By default a run writes them to
+    `output/results`, and a report reads the recorded ones. `options` go to the study.
+    """
+
+    def __init__(
+        self,
+        dataset: str | None,
+        size: tuple[int, int] | None,
+        output: str | None,
+        results: str | None,
+        **options: Any,
+    ) -> None:
+        self.dataset, self.size, self.output, self.results = dataset, size, output, results
+        self.options = options
+        # Only a notebook that was given nothing to work on ends with a live run.
+        self.is_live = dataset is None and results is None
+
+    def runs(
+        self, run_study: Callable[..., pd.DataFrame], study: str = "", **changes: Any
+    ) -> list[tuple[Protocol, pd.DataFrame]]:
+        """Each database's protocol and rows, with the protocol's title as their `dataset`.
+
+        `run_study(faces, protocol, **options)` runs if there is a `dataset`, under its protocol
+        with these changes. `study` is the subfolder for its rows.
+        """
+        if self.dataset is not None:
+            return [self._run(self.dataset, run_study, study, changes, progress=True)]
+        saved = load_recorded(study=study, folder=self.results).groupby("dataset", sort=False)
+        found = [(protocol_for(str(name)), rows) for name, rows in saved]
+        return [(protocol, rows.assign(dataset=protocol.title)) for protocol, rows in found]
+
+    def live_run(
+        self, run_study: Callable[..., pd.DataFrame], study: str = "", **changes: Any
+    ) -> pd.DataFrame:
+        """The rows of the study's quick form on generated faces."""
+        return self._run("synthetic", run_study, study, changes, quick=True)[1]
+
+    def show(self, item: Figure | Table, *name: str) -> None:
+        """Display a figure or table. With an `output`, save it too, under these words."""
+        from IPython.display import display
+
+        if self.output and name:
+            save(item, Path(self.output).expanduser() / "figures" / "_".join(map(safe_name, name)))
+        display(item)
+        if isinstance(item, Figure):
+            plt.close(item)
+
+    def show_findings(self, checks: list[pd.DataFrame]) -> None:
+        """Display each database's checks, and the verdicts that they give."""
+        for part in checks:
+            self.show(evidence_table(part))
+        caption = "By the readings in this notebook alone. Notebook 05 gathers them all."
+        self.show(verdict_table(pd.concat(checks), caption))
+
+    def _run(
+        self, dataset: str, run_study: Callable, study: str, changes: dict, **overrides: Any
+    ) -> tuple[Protocol, pd.DataFrame]:
+        faces = load_dataset(dataset, size=self.size)
+        protocol = protocol_for(faces.name, **changes)
+        folder = self.results or (self.output and Path(self.output, "results"))
+        options = self.options | overrides | {"output": folder and Path(folder, study)}
+        rows = run_study(faces, protocol, **options)
+        return protocol, rows.assign(dataset=protocol.title)
 
 
 def import_cells(notebook: str, tag: str) -> SimpleNamespace:
