@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dgemm
+from scipy.spatial.distance import cdist
 from sklearn.utils import check_array, gen_batches
 
 # Distances held at a time, which keeps them in the cache.
 BATCH_DISTANCES = 2**16
-# The test images on which a classifier's whole ranking of the classes joins the fingerprint.
-RANKED_IMAGES = 16
+# A fingerprint also ranks this many classes for this many test images. Longer rankings hold near
+# ties, which another machine's rounding reverses.
+RANKED_CLASSES, RANKED_IMAGES = 3, 16
 
 
 def nearest_neighbours(train: np.ndarray, test: np.ndarray, cuts: Sequence[int]) -> np.ndarray:
@@ -32,6 +34,17 @@ def nearest_neighbours(train: np.ndarray, test: np.ndarray, cuts: Sequence[int])
             closeness = dgemm(1.0, known, asked[rows].T, beta=1.0, c=closeness, overwrite_c=True)
             nearest[k, rows] = closeness.T.argmax(axis=1)
     return nearest
+
+
+def distance_ranking(train: np.ndarray, test: np.ndarray, y_train: np.ndarray) -> list:
+    """Some test rows' nearest classes, and those rows in the order of their least distance.
+
+    Classes and not training rows, since a method may map a class to one point, up to rounding.
+    """
+    distances = cdist(train, test[:RANKED_IMAGES])
+    to_classes = [distances[y_train == label].min(axis=0) for label in np.unique(y_train)]
+    nearest = np.argsort(to_classes, axis=0, kind="stable")[:RANKED_CLASSES]
+    return [nearest.tolist(), np.argsort(distances.min(axis=0), kind="stable").tolist()]
 
 
 def features(model: Any, X: np.ndarray) -> np.ndarray:
@@ -63,8 +76,9 @@ def predictions(model: Any, X: np.ndarray, y_train: np.ndarray) -> np.ndarray:
 
 
 def class_ranking(model: Any, X: np.ndarray) -> list:
-    """How a classifier orders the classes, which can change while every prediction stays."""
+    """Some images' likeliest classes or, where each has one score, those images in its order."""
     for name in "decision_function", "predict_proba":
         if hasattr(model, name):
-            return np.argsort(getattr(model, name)(X[:RANKED_IMAGES]), kind="stable").tolist()
+            order = np.argsort(getattr(model, name)(X[:RANKED_IMAGES]), kind="stable")
+            return (order if order.ndim == 1 else order[:, -RANKED_CLASSES:]).tolist()
     return []

@@ -15,7 +15,13 @@ from threadpoolctl import threadpool_limits
 from jsrdr.datasets import Dataset
 from jsrdr.experiments.diagnostics import all_steps, describe_fit, describe_graph, fitted_numbers
 from jsrdr.experiments.provenance import describe_point, digest
-from jsrdr.experiments.scoring import class_ranking, features, nearest_neighbours, predictions
+from jsrdr.experiments.scoring import (
+    class_ranking,
+    distance_ranking,
+    features,
+    nearest_neighbours,
+    predictions,
+)
 from jsrdr.experiments.sharing import SharedSteps, Stopwatch, TimedMemo, count_fixed_steps
 from jsrdr.experiments.splits import Setting, Split, trial_seeds, trial_split, validation_split
 from jsrdr.graphs import knn_graph, unit_rows
@@ -107,7 +113,7 @@ def run_trial(
 class _Score(NamedTuple):
     accuracy: float
     seconds: float
-    # A hash of the answer for each test image, which can change while the accuracy stays.
+    # A hash of the predictions and of a few rankings, which can change while the accuracy stays.
     answers: str
 
 
@@ -116,6 +122,7 @@ class _Scorer:
 
     def __init__(self, split: Split, dimensions: Sequence[int], random_state: int) -> None:
         self.split, self.dimensions, self.random_state = split, dimensions, random_state
+        self.classes = np.unique(split.y_train, return_inverse=True)[1]
         self.stopwatch = Stopwatch()
         self.training = TrainingSet(split.X_train, split.y_train)
         self.training.memo = TimedMemo(self.stopwatch)
@@ -133,7 +140,6 @@ class _Scorer:
             scoring = _usual_scoring(model, point)
         X_train, y_train, X_test, y_test = self.split
         curve: dict[int, _Score] = {}
-        ranking = []
         if scoring == "predict":
             cuts, matches = [X_train.shape[1]], predictions(model, X_test, y_train)[None]
             ranking = class_ranking(model, X_test)
@@ -145,11 +151,12 @@ class _Scorer:
             lower = [k for k in self.dimensions if k < width]
             cuts = [*lower, width] if scoring == "truncate" else [width]
             matches = nearest_neighbours(train, test, cuts)
+            ranking = distance_ranking(train[:, :width], test[:, :width], self.classes)
             for k in lower if scoring == "refit" else []:
                 curve |= self.curve(point | {"n_components": k}, "whole")[0]
         for k, match in zip(cuts, matches, strict=True):
             accuracy = float(np.mean(y_train[match] == y_test))
-            curve[k] = _Score(accuracy, seconds, digest(match.tolist(), ranking))
+            curve[k] = _Score(accuracy, seconds, digest(self.classes[match].tolist(), ranking))
         return curve, model
 
     def fit(self, point: dict[str, Any]) -> tuple[Any, float]:

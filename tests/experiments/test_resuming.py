@@ -1,4 +1,3 @@
-import importlib
 import shutil
 from pathlib import Path
 
@@ -67,20 +66,6 @@ def test_an_edited_method_runs_again_and_its_old_rows_are_set_aside(faces, tmp_p
     assert_frame_equal(by_method(new)[4:7], by_method(old)[3:].set_axis([4, 5, 6]))
 
 
-def test_workers_see_an_edit_to_a_module_that_they_had_imported(faces, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-
-    def run(body):
-        (tmp_path / "my_method.py").write_text(f"def features(X):\n    return {body}\n")
-        module = importlib.reload(importlib.import_module("my_method"))
-        methods = {"Mine": FunctionTransformer(module.features)}
-        return run_experiment(faces, methods, trials=4, n_jobs=2, output=tmp_path)
-
-    run("X")
-    with pytest.warns(UserWarning, match="run again"):
-        assert set(run("X[:, :2]")["dimension"]) == {2}
-
-
 def ridge_on(columns):
     class Mine(RidgeClassifier):
         def fit(self, X, y):
@@ -117,6 +102,21 @@ def test_rounding_and_other_libraries_void_no_record(faces, tmp_path, monkeypatc
     monkeypatch.setattr(runner, "versions", lambda: "numpy=99")
     again = run_experiment(faces, {"Mine": FunctionTransformer(rounded)}, trials=2, output=tmp_path)
     assert_frame_equal(again, first)
+
+
+def test_rounding_within_a_class_that_is_one_point_voids_no_record(faces, tmp_path):
+    def collapsed(seed):
+        class Mine(TransformerMixin, BaseEstimator):
+            def fit(self, X, y):
+                self.weights_ = np.linalg.pinv(X) @ (y[:, None] == np.unique(y))
+                return self
+
+            def transform(self, X):
+                return X @ self.weights_ + np.random.default_rng(seed).normal(0, 1e-14, (len(X), 1))
+
+        return run_experiment(faces, {"Mine": Mine()}, trials=1, output=tmp_path)
+
+    assert_frame_equal(collapsed(seed=0), collapsed(seed=1))
 
 
 def test_an_edit_that_fails_moves_nothing(faces, tmp_path):

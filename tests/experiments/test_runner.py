@@ -1,3 +1,4 @@
+import importlib
 import re
 
 import numpy as np
@@ -28,6 +29,20 @@ def serial(faces):
 def assert_same_but_for_time(first, second):
     first, second = (rows.drop(columns="seconds") for rows in (first, second))
     assert_frame_equal(first, second, check_exact=True)
+
+
+def test_workers_see_an_edit_to_a_module_that_they_had_imported(faces, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def run(body):
+        (tmp_path / "my_method.py").write_text(f"def features(X):\n    return {body}\n")
+        module = importlib.reload(importlib.import_module("my_method"))
+        methods = {"Mine": FunctionTransformer(module.features)}
+        return run_experiment(faces, methods, trials=4, n_jobs=2, output=tmp_path)
+
+    run("X")
+    with pytest.warns(UserWarning, match="run again"):
+        assert set(run("X[:, :2]")["dimension"]) == {2}
 
 
 def test_workers_do_not_change_the_numbers(faces, serial):
