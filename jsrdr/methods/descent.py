@@ -1,12 +1,12 @@
 """Our solver for L1G-JSRDR: descent on the matrices with orthonormal columns."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jsrdr.methods.regression import Fit, Regression, Weights, row_weights
+from jsrdr.methods.regression import Fit, Regression, Weights, row_weights, sparse_objective
+from jsrdr.methods.ridge import closed_form
 from jsrdr.numerics.linalg import Ridge, falling_eigh, orthonormal, row_lengths
 
 # The ridge of the closed form that the descent starts from, for rows of unit length, and how
@@ -18,15 +18,10 @@ CURVATURE_BAND = 8.0
 MAX_HALVINGS = 20
 
 
-def objective(fit: Fit, alpha: float) -> float:
-    """Equation (5)."""
-    return fit.loss + alpha * float(row_lengths(fit.Q).sum())
-
-
-def start(problem: Regression, d: int) -> Fit:
-    """RDR's closed form with F = W."""
+def start(problem: Regression, d: int, ridge: float) -> Fit:
+    """RDR's closed form with F = W. The ridge is for rows of unit length."""
     weights = Weights(problem.W)
-    Q, _ = problem.closed_form(weights, START_RIDGE * problem.squares.mean(), d, tol=START_TOL)
+    Q, _ = closed_form(problem, weights, ridge * problem.targets.squares.mean(), d, tol=START_TOL)
     return problem.reconstruction_step(Q, weights)
 
 
@@ -38,7 +33,7 @@ def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
     Q, G = fit.Q, row_weights(fit.Q)
     shrinkage = alpha * G[:, None] * Q
     gradient = problem.gradient(fit) + shrinkage - Q @ (Q.T @ shrinkage)  # Λ = αQᵀGQ
-    curvatures, basis = falling_eigh(fit.P @ fit.P.T)
+    curvatures, basis = falling_eigh(fit.PPt)
     curvatures = np.maximum(curvatures, 1e-8 * curvatures[0] or 1.0)
     step, system, first = gradient @ basis, Ridge(problem.X, fit.weights.D, G), 0
     while first < len(curvatures):
@@ -55,34 +50,34 @@ def step(problem: Regression, fit: Fit, alpha: float) -> Fit:
 
     Any orthonormal basis serves as the polar factor: they differ by a rotation that P absorbs.
     """
-    before = objective(fit, alpha)
+    before = sparse_objective(fit, alpha)
     if alpha == 0:  # the Hessian is singular, but the closed form is then the exact minimiser
-        Q, _ = problem.closed_form(fit.weights, 0.0, fit.Q.shape[1])
+        Q, _ = closed_form(problem, fit.weights, 0.0, fit.Q.shape[1])
         trials: Iterator[NDArray] = iter([Q])
     else:
         move = direction(problem, fit, alpha)
         trials = (orthonormal(fit.Q + move / 2**k) for k in range(MAX_HALVINGS))
     for Q in trials:
         trial = problem.reconstruction_step(Q, fit.weights)
-        if objective(trial, alpha) <= before:
+        if sparse_objective(trial, alpha) <= before:
             return trial
     return fit
 
 
-def descend(problem: Regression, d: int, alpha: float) -> Iterator[Fit]:
-    """The fit after each step."""
-    fit = start(problem, d)
+def descend(problem: Regression, fit: Fit, alpha: float) -> Iterator[tuple[Fit, float]]:
+    """The fit and its objective after each step from this one."""
     while True:
-        yield (fit := step(problem, fit, alpha))
+        fit = step(problem, fit, alpha)
+        yield fit, sparse_objective(fit, alpha)
 
 
-def select_features(problem: Regression, d: int, count: int) -> NDArray:
+def select_features(problem: Regression, fit: Fit, count: int) -> NDArray:
     """The ``count`` features that outlast the others as α rises.
 
     α grows at each step that leaves most rows of Q alive, and dead rows are dropped for good, so
     the whole path costs less than one fit to convergence.
     """
-    fit, kept = start(problem, d), np.arange(problem.X.shape[1])
+    kept = np.arange(problem.X.shape[1])
     alpha = 0.1 * fit.loss / row_lengths(fit.Q).sum() + 1e-6
     for _ in range(300):
         if len(kept) <= count:
@@ -94,6 +89,6 @@ def select_features(problem: Regression, d: int, count: int) -> NDArray:
             alpha *= 1.3
         if alive < len(kept):
             rows = np.sort(np.argsort(-lengths, kind="stable")[:alive])
-            problem, kept = replace(problem, X=problem.X[:, rows]), kept[rows]
+            problem, kept = problem.on_features(rows), kept[rows]
             fit = problem.reconstruction_step(orthonormal(fit.Q[rows]), fit.weights)
     return np.sort(kept[np.argsort(-row_lengths(fit.Q), kind="stable")[:count]])

@@ -1,32 +1,42 @@
 """Joint sparse robust discriminant regression based on the L1 graph (Niu and Chen)."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from jsrdr.methods import descent, paper
-from jsrdr.methods.base import Graph, GraphProjection
-from jsrdr.methods.regression import Regression
+from jsrdr.methods import descent, paper, whitening
+from jsrdr.methods.base import Task
+from jsrdr.methods.graph import Graph, GraphProjection
+from jsrdr.methods.regression import Fit, Regression
 from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import column_signs, principal_rotation
 
-# Each solver's (max_iter, tol). The descent stops early because a lower objective is not better
+# What None means for each solver. The descent stops early because a lower objective is not better
 # recognition: docs/method.md has the evidence.
-STOPPING = {"descent": (1, 1e-6), "paper": (30, 1e-3)}
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "descent": {"edge_weights": "binary", "whiten": True, "max_iter": 1, "tol": 1e-6},
+    "paper": {"edge_weights": "magnitude", "whiten": False, "max_iter": 30, "tol": 1e-3},
+}
 
 
 class L1GJSRDR(GraphProjection):
     """A row-sparse projection from which each sample reconstructs its graph neighbours.
 
-    Minimises ``J = Σᵢⱼ Wᵢⱼ‖xᵢ − xⱼQP‖ + alpha · ‖Q‖₂,₁`` subject to ``QᵀQ = I``. The features XQ
-    are uncorrelated, with falling variance.
+    Minimises ``J = Σᵢⱼ Wᵢⱼ‖xᵢ − xⱼQP‖ + alpha · ‖Q‖₂,₁`` subject to ``QᵀQ = I``. The features
+    are XQR, where the d × d matrix R makes them uncorrelated, with falling variance.
+
+    ``solver="paper"`` is the paper's method throughout. The defaults are ours: the descent, binary
+    edges and whitening. For the descent alone, pass ``edge_weights="magnitude", whiten=False``.
 
     Parameters
     ----------
     n_components : int, optional
-        By default the number of classes plus 20, or as many as the data allow.
+        By default the number of classes plus 20, or as many as the data allow. Without whitening
+        it is also at most two thirds of the samples' rank, and for a kNN or callable graph at
+        most the number of its positive eigenvalues.
     alpha : float
         The weight of row sparsity.
     supervised : bool
@@ -35,9 +45,11 @@ class L1GJSRDR(GraphProjection):
         The L1 graph's penalty; see :func:`jsrdr.l1_coefficients`.
     edge_weights : "magnitude", "positive" or "binary", optional
         The L1 graph's weights, from its coefficients C: ``(|C| + |C|ᵀ) / 2``; C's positive
-        entries, which makes it directed; or 1 for every edge.
+        entries, which makes it directed; or 1 for every edge. By default "binary" for the
+        descent with labels, and otherwise "magnitude".
     graph : "l1", "knn" or callable
-        A callable takes the normalised X and y (None unless ``supervised``) and returns W.
+        A callable takes the normalised X and y (None unless ``supervised``) and returns W,
+        which is used as it is. The other two graphs leave out exact and near copies of a sample.
     n_neighbors : int
         For the kNN graph.
     loss : "l21" or "squared"
@@ -46,9 +58,12 @@ class L1GJSRDR(GraphProjection):
         Ours, which never raises J, or the paper's iteration as we reconstruct it.
     lam : float
         The paper solver's multiplier λ.
+    whiten : bool, optional
+        Choose R so that neighbours differ about equally in every direction. Otherwise R is a
+        rotation. By default True for the descent and False for the paper's solver.
     n_features_to_select : int, optional
-        Keep this many features: those that last longest as the sparsity weight rises. The model
-        is then fitted on them alone, and Q's other rows are zero.
+        Keep this many features, and fit the model on them alone. With whitening they are those of
+        most weight in the projection; without, those that last longest as ``alpha`` rises.
     max_iter : int, optional
         By default 1 for the descent, which recognises best when stopped early, and 30 for the
         paper's solver. For the minimiser of J, whose Q is sparse, allow some hundreds.
@@ -64,18 +79,22 @@ class L1GJSRDR(GraphProjection):
     Attributes
     ----------
     components_ : array of shape (n_components_, n_features)
-        Qᵀ.
+        (QR)ᵀ. Without whitening its rows are orthonormal.
     reconstruction_ : array of shape (n_components_, n_features)
-        P.
+        R⁻¹P, so that ``transform(X) @ reconstruction_`` is XQP.
     graph_ : sparse array of shape (n_samples, n_samples)
         W.
     feature_importances_ : array of shape (n_features,)
-        The lengths of Q's rows.
+        The lengths of QR's rows, which are zero where Q's are.
     objective_ : array of shape (n_iter_,)
         J after each step; the last is the fitted model's.
     n_components_, n_iter_ : int
     converged_ : bool
         Whether ``tol``, and not ``max_iter``, ended the fit.
+
+    References
+    ----------
+    Q. Niu and X. Chen, "Joint sparse robust discriminant regression based on L1 graph".
 
     Examples
     --------
@@ -85,7 +104,7 @@ class L1GJSRDR(GraphProjection):
     (1797, 30)
     """
 
-    _may_be_none = ("n_components", "edge_weights", "n_features_to_select", "max_iter", "tol")
+    _may_be_none = ("n_components", "n_features_to_select", *DEFAULTS["descent"])
 
     def __init__(
         self,
@@ -100,6 +119,7 @@ class L1GJSRDR(GraphProjection):
         loss: str = "l21",
         solver: str = "descent",
         lam: float = 0.1,
+        whiten: bool | None = None,
         n_features_to_select: int | None = None,
         max_iter: int | None = None,
         tol: float | None = None,
@@ -117,6 +137,7 @@ class L1GJSRDR(GraphProjection):
         self.loss = loss
         self.solver = solver
         self.lam = lam
+        self.whiten = whiten
         self.n_features_to_select = n_features_to_select
         self.max_iter = max_iter
         self.tol = tol
@@ -124,36 +145,57 @@ class L1GJSRDR(GraphProjection):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
-        m, wanted = X.shape[1], self._wanted(classes)
+    def _setting(self, name: str) -> Any:
+        value = getattr(self, name)
+        return DEFAULTS[self.solver][name] if value is None else value
+
+    def _edge_weights(self) -> str:
+        if self.edge_weights is None and not self.supervised:
+            return "magnitude"  # most weak edges then join different people
+        return self._setting("edge_weights")
+
+    def _prepare(self, task: Task) -> Task:
+        if self._setting("whiten"):  # which weighs down any directions too many, so all can stay
+            task = replace(task, automatic=False)
+        return super()._prepare(task)
+
+    def _fit(self, task: Task) -> NDArray:
+        m, whiten = task.X.shape[1], self._setting("whiten")
         count = self.n_features_to_select or m
         if count > m:
             raise ValueError(f"n_features_to_select={count} is more than X's {m} features.")
-        problem = Regression.on_graph(X, self.graph_, self.loss == "squared")
-        d, kept = self._dimension(problem.X, wanted), np.arange(m)
+        problem = task.memo.get("regression", lambda: Regression.on_graph(task.X, self.graph_))
+        problem = replace(problem, squared=self.loss == "squared")
+        memo, kept = task.memo.within("inputs"), np.arange(m)
+        d = self._dimension(problem.X, task.wanted, memo, task.automatic)
         if count < m:
             d = self._settle(d, count, f"n_features_to_select is {count}")
-            kept = descent.select_features(problem, d, count)
-            problem = replace(problem, X=problem.X[:, kept])
-            d = self._dimension(problem.X, d)
+            first = self._start(problem, d, memo)
+            if whiten:
+                kept = whitening.select_features(problem, first, count, task.X, self.graph_)
+            else:
+                kept = descent.select_features(problem, first, count)
+            problem, memo = problem.on_features(kept), Memo()
+            d = self._dimension(problem.X, d, memo, task.automatic)
 
         if self.solver == "descent":
-            fits = descent.descend(problem, d, self.alpha)
+            rounds = descent.descend(problem, self._start(problem, d, memo), self.alpha)
         else:
+            system = memo.get("block system", lambda: paper.BlockSystem(problem))
             random = check_random_state(self.random_state)
-            fits = paper.iterate(problem, d, self.alpha, self.lam, random)
-        steps, tol = STOPPING[self.solver]
-        fit = self._iterate(
-            fits,
-            lambda fit: descent.objective(fit, self.alpha),
-            self.max_iter or steps,
-            tol if self.tol is None else self.tol,
-        )
+            rounds = paper.iterate(problem, system, d, self.alpha, self.lam, random)
+        fit = self._iterate(rounds, self._setting("max_iter"), self._setting("tol"))
 
-        # J is blind to a rotation of Q's columns, so choose the one that orders them.
-        rotation = principal_rotation(fit.Z if len(fit.Z) == len(X) else X[:, kept] @ fit.Q)
-        rotation *= column_signs(fit.Q @ rotation)
-        self.reconstruction_ = rotation.T @ fit.P
+        # J is blind to any invertible map of the features, since P takes its inverse.
         Q = np.zeros((m, d))
-        Q[kept] = fit.Q @ rotation
-        return Q
+        Q[kept] = fit.Q
+        features = fit.Z if len(fit.Z) == len(task.X) else task.X @ Q
+        mixing = whitening.whitening(features, self.graph_) if whiten else np.eye(d)
+        mixing = mixing @ principal_rotation(features @ mixing)
+        mixing *= column_signs(Q @ mixing)
+        self.reconstruction_ = np.linalg.inv(mixing) @ problem.reconstruction(fit)
+        return Q @ mixing
+
+    def _start(self, problem: Regression, d: int, memo: Memo) -> Fit:
+        ridge = whitening.start_ridge(problem) if self._setting("whiten") else descent.START_RIDGE
+        return memo.get(("start", d, ridge, self.loss), lambda: descent.start(problem, d, ridge))

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from jsrdr.methods.base import Graph, GraphProjection
-from jsrdr.methods.training import Memo
+from jsrdr.methods.base import Task
+from jsrdr.methods.graph import Graph, GraphProjection, undirected
 from jsrdr.numerics.linalg import (
     EPS,
     RANK_TOLERANCE,
@@ -28,6 +28,10 @@ class LPP(GraphProjection):
     mean_ : array of shape (n_features,)
         Subtracted from the normalised samples before they are projected.
     eigenvalues_ : array of shape (n_components_,)
+
+    References
+    ----------
+    X. He and P. Niyogi, "Locality preserving projections", NIPS, 2003.
 
     Examples
     --------
@@ -59,14 +63,19 @@ class LPP(GraphProjection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
-        X, W = self._undirected(X)
+    def _fit(self, task: Task) -> NDArray:
+        X, W = undirected(task.X, self.graph_, task.memo)
         self.mean_ = X.mean(axis=0)
         centred = X - self.mean_
-        axes = _whitening_axes(centred, self.variance, noise=len(X) * EPS**2 * np.vdot(X, X))
-        k = axes.shape[1]
-        d = self._settle(self._wanted(classes), k, f"variance={self.variance} keeps {k} directions")
+        noise = len(X) * EPS**2 * np.vdot(X, X)
+        variances, axes = task.memo.get("principal axes", lambda: _principal_axes(centred, noise))
+        k = min(
+            len(variances),
+            np.searchsorted(np.cumsum(variances), self.variance * variances.sum()) + 1,
+        )
+        d = self._settle(task.wanted, int(k), f"variance={self.variance} keeps {k} directions")
 
+        axes = axes[:, :k]
         scores = centred @ axes
         spread = scores.T @ (W.sum(axis=0)[:, None] * scores)
         spread += k * EPS * np.trace(spread) * np.eye(k)  # degrees may be vanishingly small
@@ -80,11 +89,10 @@ class LPP(GraphProjection):
         return A * (column_signs(A) / np.linalg.norm(A, axis=0))
 
 
-def _whitening_axes(X: NDArray, share: float, noise: float) -> NDArray:
-    """The principal axes that hold this share of the variance, scaled to give unit scores."""
+def _principal_axes(X: NDArray, noise: float) -> tuple[NDArray, NDArray]:
+    """The variances above the noise, and their axes, scaled to give scores of unit length."""
     wide = len(X) < X.shape[1]
     values, vectors = falling_eigh(X @ X.T if wide else X.T @ X)
     values = values[values > max(noise, RANK_TOLERANCE**2 * values[0])]
-    values = values[: np.searchsorted(np.cumsum(values), share * values.sum()) + 1]
     vectors = vectors[:, : len(values)]
-    return X.T @ (vectors / values) if wide else vectors / np.sqrt(values)
+    return values, X.T @ (vectors / values) if wide else vectors / np.sqrt(values)

@@ -1,19 +1,24 @@
 """Robust discriminant regression (Lai et al.)."""
 
-import numpy as np
+from dataclasses import replace
+
 from numpy.typing import NDArray
 
-from jsrdr.methods.base import Graph, GraphProjection
+from jsrdr.methods.base import Task
+from jsrdr.methods.graph import Graph, GraphProjection
 from jsrdr.methods.regression import Regression
-from jsrdr.methods.training import Memo
-from jsrdr.numerics.linalg import column_signs
+from jsrdr.methods.ridge import ridge_rounds
 
 
 class RDR(GraphProjection):
     """Minimises ``Σᵢⱼ Wᵢⱼ‖xᵢ − xⱼQP‖ + alpha · ‖P‖²`` subject to ``QᵀQ = I``.
 
     ``alpha`` is the ridge on P, and Q's columns come in the order of their eigenvalues. The other
-    parameters and the attributes are as in :class:`L1GJSRDR`.
+    parameters and the attributes are as in :class:`L1GJSRDR` without whitening.
+
+    References
+    ----------
+    Z. Lai et al., "Robust discriminant regression for feature extraction".
 
     Examples
     --------
@@ -51,14 +56,10 @@ class RDR(GraphProjection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
-        problem = Regression.on_graph(X, self.graph_, self.loss == "squared")
-        fit = self._iterate(
-            problem.ridge_rounds(self._dimension(problem.X, self._wanted(classes)), self.alpha),
-            lambda fit: fit.loss + self.alpha * np.sum(fit.P**2),
-            self.max_iter,
-            self.tol,
-        )
-        signs = column_signs(fit.Q)
-        self.reconstruction_ = signs[:, None] * fit.P
-        return fit.Q * signs
+    def _fit(self, task: Task) -> NDArray:
+        problem = task.memo.get("regression", lambda: Regression.on_graph(task.X, self.graph_))
+        problem = replace(problem, squared=self.loss == "squared")
+        d = self._dimension(problem.X, task.wanted, task.memo.within("inputs"), task.automatic)
+        fit = self._iterate(ridge_rounds(problem, d, self.alpha), self.max_iter, self.tol)
+        self.reconstruction_ = fit.P
+        return fit.Q

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from jsrdr.methods.base import Projection
-from jsrdr.methods.regression import Regression
-from jsrdr.methods.training import Memo
-from jsrdr.numerics.linalg import column_signs
+from jsrdr.graphs.samples import class_members
+from jsrdr.methods.base import Projection, Task
+from jsrdr.methods.regression import Regression, Targets
+from jsrdr.methods.ridge import ridge_rounds
+from jsrdr.numerics.linalg import take_rows
 
 
 class SAIR(Projection):
@@ -23,6 +24,11 @@ class SAIR(Projection):
         C, with the classes in sorted order.
     intercept_ : array of shape (n_classes,)
         b.
+
+    References
+    ----------
+    Z. Ma, Y. Yang, N. Sebe, K. Zheng and A. G. Hauptmann, "Multimedia event detection using a
+    classifier-specific intermediate representation", IEEE Transactions on Multimedia.
 
     Examples
     --------
@@ -52,22 +58,18 @@ class SAIR(Projection):
         self.normalize = normalize
         self.verbose = verbose
 
-    def _fit(self, X: NDArray, classes: list[NDArray], memo: Memo) -> NDArray:
+    def _fit(self, task: Task) -> NDArray:
+        X, classes = take_rows(task.X, task.distinct), class_members(task.y, len(task.X))
         c = len(classes)
         reason = f"SAIR has one direction fewer than the classes, and y has {c} class(es)"
-        wanted = self._settle(self._wanted(classes), c - 1, reason)
-        d = self._dimension(X - X[0], wanted)
-        Y = np.zeros((len(X), c))
+        wanted = self._settle(task.wanted, c - 1, reason)
+        d = self._dimension(X - X[0], wanted, task.memo.within("differences"), task.automatic)
+        Y = np.zeros((len(task.X), c))
         for k, members in enumerate(classes):
             Y[members, k] = 1
-        problem = Regression(X, Y, sparse.eye_array(len(X), format="csr"), self.loss == "squared")
-        fit = self._iterate(
-            problem.ridge_rounds(d, self.alpha, intercept=True),
-            lambda fit: fit.loss + self.alpha * np.sum(fit.P**2),
-            self.max_iter,
-            self.tol,
-        )
-        signs = column_signs(fit.Q)
-        self.label_weights_ = signs[:, None] * fit.P
-        self.intercept_ = fit.intercept
-        return fit.Q * signs
+        W = sparse.eye_array(len(X), format="csr")
+        problem = Regression(X, Targets(Y[task.distinct]), W, squared=self.loss == "squared")
+        rounds = ridge_rounds(problem, d, self.alpha, intercept=True)
+        fit = self._iterate(rounds, self.max_iter, self.tol)
+        self.label_weights_, self.intercept_ = fit.P, fit.intercept
+        return fit.Q

@@ -17,6 +17,8 @@ RANK_TOLERANCE = 1e-6
 TIE_TOLERANCE = 1e-8
 # The arithmetic in a scatter matrix, below which a fit's BLAS calls last only milliseconds.
 THREADED_WORK = 4e9
+# A correction this much smaller than a solution leaves an error of about its square.
+LAST_CORRECTION, MAX_CORRECTIONS = 3e-4, 3
 
 
 def blas_for(X: NDArray) -> AbstractContextManager:
@@ -41,31 +43,54 @@ def rank_up_to(X: NDArray, limit: int) -> int:
     return min(limit, int((squares > RANK_TOLERANCE**2 * squares[-1]).sum()))
 
 
-def solver(A: NDArray, shift: float | NDArray = 0.0) -> Callable[[NDArray], NDArray]:
-    """Factorise the positive semidefinite A + diag(shift), and return a function that solves it.
+def take_rows(X: NDArray, rows: NDArray) -> NDArray:
+    """``X[rows]`` for rising row numbers, without a copy if that is all of X."""
+    return X if len(rows) == len(X) else X[rows]
+
+
+def cholesky(A: NDArray, shift: float | NDArray = 0.0) -> NDArray:
+    """The lower triangular L with LLᵀ = A + diag(shift), for a positive semidefinite A.
 
     The shift is kept above A's rounding error, below which the matrix need not be definite.
     """
     A = A.copy()
     A.flat[:: len(A) + 1] += shift + 4 * EPS * np.trace(A)
-    factor = linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
-    return lambda B: linalg.cho_solve(factor, B, check_finite=False)
+    L, failed = linalg.lapack.dpotrf(A.T, lower=True, overwrite_a=True)
+    if failed:
+        raise linalg.LinAlgError("The matrix is not positive semidefinite.")
+    return L
+
+
+def solver(A: NDArray, shift: float | NDArray = 0.0) -> Callable[[NDArray], NDArray]:
+    """Factorise the positive semidefinite A + diag(shift), and return a function that solves it."""
+    L = cholesky(A, shift)
+    return lambda B: linalg.lapack.dpotrs(L, B, lower=True)[0]
 
 
 class Ridge:
-    """The systems ``XᵀDX + shift · G`` for diagonal D and G, on the smaller of the two sides."""
+    """The systems ``XᵀDX + shift · G`` for diagonal D and G, on the smaller of the two sides.
 
-    def __init__(self, X: NDArray, D: NDArray | float = 1.0, G: NDArray | None = None) -> None:
+    With fewer samples than features, ``gram`` may give XG⁻¹Xᵀ if it is already known.
+    """
+
+    def __init__(
+        self,
+        X: NDArray,
+        D: NDArray | float = 1.0,
+        G: NDArray | None = None,
+        gram: NDArray | None = None,
+    ) -> None:
         self.X = X
         self.root_d = np.sqrt(np.reshape(D, (-1, 1)))
         self.inverse_g = np.ones((1, 1)) if G is None else 1 / G[:, None]
         self.wide = len(X) < X.shape[1]
         root_g = np.sqrt(self.inverse_g)
         inner, outer = (root_g.T, self.root_d) if self.wide else (self.root_d.T, root_g)
-        side = X if self.wide else X.T
-        scaled = side * inner if inner.size > 1 or inner != 1 else side
-        self.kernel = scaled @ scaled.T
-        self.kernel *= outer
+        if gram is None or not self.wide:
+            side = X if self.wide else X.T
+            scaled = side * inner if inner.size > 1 or inner != 1 else side
+            gram = scaled @ scaled.T
+        self.kernel = gram * outer
         self.kernel *= outer.T
 
     def factor(self, shift: float) -> "Ridge":
@@ -92,6 +117,30 @@ class Ridge:
         if not self.wide:
             return self.X @ self.regress(Y)
         return Y - self.shift * self._solve(self.root_d * Y) / self.root_d
+
+
+def refined_ridge(X: NDArray, G: NDArray, shift: float, Y: NDArray) -> tuple[NDArray, NDArray]:
+    """``A = Ridge(X, G=G).factor(shift).regress(Y)`` and ``Y − XA``, in about half the time.
+
+    With fewer samples than features, A = G⁻¹XᵀB where (XG⁻¹Xᵀ + shift · I)B = Y. That matrix is
+    formed and factorised in float32, and B is then corrected by its residual in float64. A matrix
+    too badly conditioned for that is solved in float64 throughout.
+    """
+    if len(X) < X.shape[1]:
+        with np.errstate(all="ignore"):  # an overflow only leads to float64
+            scaled = np.multiply(X, G**-0.5, out=np.empty(X.shape, np.float32))
+            kernel = linalg.blas.ssyrk(1, scaled.T, trans=True, lower=True)
+            kernel.flat[:: len(X) + 1] += shift
+            L, failed = linalg.lapack.spotrf(kernel, lower=True, overwrite_a=True, clean=False)
+            B = linalg.lapack.spotrs(L, Y, lower=True)[0].astype(np.float64)
+            for _ in range(0 if failed else MAX_CORRECTIONS):
+                A = X.T @ B / G[:, None]
+                correction = linalg.lapack.spotrs(L, Y - X @ A - shift * B, lower=True)[0]
+                B += correction
+                if np.abs(correction).max() < LAST_CORRECTION * np.abs(B).max():
+                    return A + scaled.T @ correction / np.sqrt(G)[:, None], shift * B
+    A = Ridge(X, G=G).factor(shift).regress(Y)
+    return A, Y - X @ A
 
 
 def row_lengths(A: NDArray) -> NDArray:

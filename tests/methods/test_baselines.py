@@ -5,10 +5,11 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.linear_model import MultiTaskLasso, Ridge
 
-from jsrdr import FSSL, LPP, RDR, SAIR, load_dataset
+from jsrdr import FSSL, LPP, RDR, SAIR
 from jsrdr.datasets import make_faces
 from jsrdr.graphs import unit_rows
-from jsrdr.methods import fssl
+from jsrdr.methods import graph
+from jsrdr.numerics.linalg import refined_ridge
 
 
 def naive_rdr(X, W, d, alpha, rounds):
@@ -73,9 +74,21 @@ def test_fssl_is_the_multitask_lasso_on_the_graphs_top_eigenvectors(faces, super
     np.testing.assert_allclose(model.components_, lasso.fit(X, Z).coef_, atol=2e-3)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1, 1e-2), (1, 1e-7), (1e25, 1e48), (1e-25, 1e-52)])
+def test_a_ridge_that_starts_in_float32_ends_as_accurate_as_float64(scale, shift):
+    rng = np.random.default_rng(0)
+    X = rng.random((30, 5)) @ rng.random((5, 80)) + 1e-3 * rng.normal(size=(30, 80))
+    X, G, Y = scale * unit_rows(X), 1 + rng.random(80), rng.normal(size=(30, 3))
+    stacked = np.vstack([X, np.diag(np.sqrt(shift * G))])
+    expected = np.linalg.lstsq(stacked, np.vstack([Y, np.zeros((80, 3))]))[0]
+    A, misfit = refined_ridge(X, G, shift, Y)
+    assert np.linalg.norm(A - expected) < 1e-6 * np.linalg.norm(expected)
+    np.testing.assert_allclose(misfit, Y - X @ expected, atol=1e-5)
+
+
 def test_fssls_lanczos_and_dense_embeddings_agree(faces, monkeypatch):
     dense = FSSL(4, supervised=False).fit(*faces)
-    monkeypatch.setattr(fssl, "MAX_DENSE", 5)
+    monkeypatch.setattr(graph, "MAX_DENSE", 5)
     lanczos = FSSL(4, supervised=False).fit(*faces)
     np.testing.assert_allclose(lanczos.components_, dense.components_, atol=1e-7)
 
@@ -97,8 +110,8 @@ def test_lpp_solves_its_eigenproblem_after_pca(faces):
 
 @pytest.mark.parametrize("model", [FSSL(3), LPP(3, variance=1.0)], ids=repr)
 def test_tied_eigenvalues_do_not_leave_the_result_to_the_sample_order(model):
-    faces = load_dataset("synthetic")
-    X, y = faces.X[::6], faces.y[::6]
+    faces = make_faces(10, 5, (16, 16), random_state=0)
+    X, y = faces.X, faces.y
     order = np.random.default_rng(0).permutation(len(X))
     features = model.fit_transform(X, y)
     assert (np.diff(features.var(axis=0)) < 0).all()

@@ -9,42 +9,77 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.feature_selection import SelectFromModel
 
-from jsrdr import L1GJSRDR, l1_graph, load_dataset
+from jsrdr import L1GJSRDR, l1_graph
+from jsrdr.datasets import make_faces
+from jsrdr.experiments.notebooks import import_cells
 from jsrdr.methods.regression import Regression, Weights
+
+NOTEBOOK = import_cells("01_method", "iteration")
+PLAIN = {"edge_weights": "magnitude", "whiten": False}
 
 
 def naive_objective(X, W, Q, P, alpha, power=1):
     return (W * cdist(X, X @ Q @ P) ** power).sum() + alpha * np.linalg.norm(Q, axis=1).sum()
 
 
-def naive_paper_solver(X, W, d, alpha, lam, rounds, seed):
-    """Equations (11) to (15) with dense matrices, a pseudo-inverse and the polar factor."""
-    m = X.shape[1]
-    P, F, G = np.random.RandomState(seed).standard_normal((d, m)), W, np.eye(m)
-    for _ in range(rounds):
-        S, M = X.T @ np.diag(F.sum(axis=0)) @ X, X.T @ F.T @ X
-        E = np.linalg.pinv(np.hstack([S, alpha * G - lam * np.eye(m)]), 1e-12) @ M @ P.T
-        E, H = np.hstack([E[:m], E[m:]]), np.hstack([P @ P.T, np.eye(d)])
-        Q = linalg.polar(E @ H.T @ np.linalg.inv(H @ H.T))[0]
-        P = np.linalg.solve(Q.T @ S @ Q, Q.T @ M)
-        F, G = W / (2 * cdist(X, X @ Q @ P)), np.diag(1 / (2 * np.linalg.norm(Q, axis=1)))
-        yield naive_objective(X, W, Q, P, alpha)
-
-
 @pytest.mark.parametrize("solver", ["descent", "paper"])
 @pytest.mark.parametrize("supervised", [True, False])
 @pytest.mark.parametrize(
-    "options", [{}, {"alpha": 0}, {"loss": "squared"}, {"n_features_to_select": 20}]
+    "options",
+    [
+        {},
+        PLAIN,
+        {"alpha": 0},
+        {"loss": "squared"},
+        {"n_features_to_select": 20},
+        {"edge_weights": "positive"},
+    ],
 )
 def test_the_objective_is_that_of_the_fitted_attributes(faces, solver, supervised, options):
     X, y = faces
     model = L1GJSRDR(8, solver=solver, supervised=supervised, random_state=0, **options).fit(X, y)
-    Q, P, W = model.components_.T, model.reconstruction_, model.graph_.toarray()
+    Q, R = np.linalg.qr(model.components_.T)
+    P, W = R @ model.reconstruction_, model.graph_.toarray()
     expected = naive_objective(X, W, Q, P, model.alpha, 2 if model.loss == "squared" else 1)
     assert model.objective_[-1] == pytest.approx(expected, rel=1e-7)
     assert len(model.objective_) == model.n_iter_
-    np.testing.assert_allclose(Q.T @ Q, np.eye(8), atol=1e-10)
-    np.testing.assert_allclose(W, l1_graph(X, y if supervised else None).toarray(), atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"solver": "paper"}, PLAIN])
+@pytest.mark.parametrize("supervised", [True, False])
+def test_without_our_additions_q_is_orthonormal_and_w_is_the_l1_graph(faces, options, supervised):
+    X, y = faces
+    model = L1GJSRDR(8, supervised=supervised, max_iter=2, **options).fit(X, y)
+    np.testing.assert_allclose(model.components_ @ model.components_.T, np.eye(8), atol=1e-10)
+    W = l1_graph(X, y if supervised else None)
+    np.testing.assert_allclose(model.graph_.toarray(), W.toarray(), atol=1e-4)
+
+
+def test_whitening_evens_out_the_differences_between_neighbours(faces):
+    X, y = faces
+    model = L1GJSRDR(8).fit(X, y)
+    assert set(model.graph_.data) == {1}
+    first, second = model.graph_.nonzero()
+    Q, R = np.linalg.qr(model.components_.T)
+    scatter = np.cov(((X[first] - X[second]) @ Q).T)
+    scatter = scatter / np.diag(scatter).mean() + 0.1 * np.eye(8)
+    np.testing.assert_allclose(R.T @ scatter @ R, np.eye(8), atol=1e-9)
+
+
+def test_one_photo_a_person_repeated_leaves_nothing_to_whiten(faces):
+    model = L1GJSRDR().fit(faces[0][:5].repeat(3, axis=0), np.arange(5).repeat(3))
+    np.testing.assert_allclose(model.components_ @ model.components_.T, np.eye(5), atol=1e-10)
+
+
+def test_the_notebooks_step_is_the_solution_of_least_norm(faces):
+    X, rng = faces[0], np.random.default_rng(0)
+    n, m = X.shape
+    F, G, P = rng.random((n, n)), 1 + rng.random(m), rng.normal(size=(4, m))
+    S, M = X.T @ np.diag(F.sum(axis=0)) @ X, X.T @ F.T @ X
+    E = np.linalg.pinv(np.hstack([S, 0.3 * np.diag(G) - 0.1 * np.eye(m)])) @ M @ P.T
+    Q = np.hstack([E[:m], E[m:]]) @ np.linalg.pinv(np.hstack([P @ P.T, np.eye(4)]))
+    np.testing.assert_allclose(NOTEBOOK.projection_step(X, F, G, P, 0.3, 0.1), Q, atol=1e-8)
+    np.testing.assert_allclose(NOTEBOOK.residual_lengths(X, Q, P), cdist(X, X @ Q @ P))
 
 
 @pytest.mark.parametrize(("alpha", "lam"), [(0.1, 0.01), (0.1, 0.1), (0, 0.001), (1, 5)])
@@ -52,22 +87,25 @@ def test_the_objective_is_that_of_the_fitted_attributes(faces, solver, supervise
 def test_the_paper_solver_follows_the_papers_equations(faces, alpha, lam, duplicate):
     X, y = faces[0].copy(), faces[1]
     X[1] = X[0] if duplicate else X[1]
-    options = {"solver": "paper", "max_iter": 3, "tol": 0, "random_state": 5, "graph": "knn"}
-    model = L1GJSRDR(6, alpha=alpha, lam=lam, **options).fit(X, y)
-    expected = list(naive_paper_solver(X, model.graph_.toarray(), 6, alpha, lam, 3, seed=5))
-    np.testing.assert_allclose(model.objective_, expected, rtol=1e-4)
+    W = np.random.default_rng(0).random((len(X), len(X))) * (y[:, None] == y)  # directed
+    options = {"alpha": alpha, "lam": lam, "max_iter": 3, "tol": 0, "random_state": 5}
+    model = L1GJSRDR(6, solver="paper", graph=lambda X, y: W, **options).fit(X, y)
+    Q, _, J = NOTEBOOK.iterate(X, W, 6, **options)
+    np.testing.assert_allclose(model.objective_, J, rtol=1e-4)
+    assert linalg.subspace_angles(model.components_.T, Q).max() < 1e-2
 
 
 def test_the_update_formulas_match_numerical_gradients():
     rng = np.random.default_rng(0)
-    X, Q, P = rng.normal(size=(9, 5)), rng.normal(size=(5, 2)), rng.normal(size=(2, 5))
+    X, Q, C = rng.normal(size=(9, 5)), rng.normal(size=(5, 2)), rng.normal(size=(9, 2)) / 3
     W = rng.random((9, 9)) * (rng.random((9, 9)) < 0.6)  # directed, so transposes matter
-    problem = Regression.on_graph(X, sparse.csr_array(W), squared=False)
-    fit = problem.evaluate(Q, P, X @ Q)
+    problem = Regression.on_graph(X, sparse.csr_array(W))
+    fit, P = problem.evaluate(Q, C, X @ Q), C.T @ X
     numerical = approx_fprime(Q.ravel(), lambda q: naive_objective(X, W, q.reshape(5, 2), P, 0))
     np.testing.assert_allclose(2 * problem.gradient(fit).ravel(), numerical, atol=1e-4)
 
-    F, best = fit.weights.F, problem.reconstruction_step(Q, Weights(fit.weights.F)).P
+    F = fit.weights.F
+    best = problem.reconstruction(problem.reconstruction_step(Q, Weights(F)))
     slope = approx_fprime(
         best.ravel(), lambda p: naive_objective(X, F.toarray(), Q, p.reshape(2, 5), 0, power=2)
     )
@@ -83,7 +121,7 @@ def test_descent_never_raises_the_objective(seed, alpha, m):
 
 def test_descent_ends_at_a_stationary_point(faces):
     X, y = faces
-    model = L1GJSRDR(3, alpha=0.05, graph="knn", max_iter=3000, tol=1e-12).fit(X, y)
+    model = L1GJSRDR(3, alpha=0.05, graph="knn", whiten=False, max_iter=3000, tol=1e-12).fit(X, y)
     Q, P, W = model.components_.T, model.reconstruction_, model.graph_.toarray()
     alive = model.feature_importances_ > 1e-2
 
@@ -97,9 +135,9 @@ def test_descent_ends_at_a_stationary_point(faces):
 
 
 def test_converged_descent_is_sparse_and_well_below_the_paper_solver():
-    faces = load_dataset("synthetic")
-    X, y = faces.X[::5], faces.y[::5]
-    ours = L1GJSRDR(alpha=1, max_iter=500).fit(X, y)
+    faces = make_faces(10, 6, (16, 16), random_state=0)
+    X, y = faces.X, faces.y
+    ours = L1GJSRDR(alpha=1, max_iter=500, **PLAIN).fit(X, y)
     theirs = L1GJSRDR(alpha=1, solver="paper", random_state=0).fit(X, y)
     assert ours.converged_
     assert ours.objective_[-1] < 0.85 * theirs.objective_[-1]
@@ -119,12 +157,13 @@ def test_without_supervision_labels_change_nothing(faces):
     )
 
 
-def test_selection_keeps_as_many_features_as_asked_and_the_useful_ones():
+@pytest.mark.parametrize("options", [{}, PLAIN])
+def test_selection_keeps_as_many_features_as_asked_and_the_useful_ones(options):
     rng = np.random.default_rng(0)
     y = np.arange(300) % 10
     X = 0.3 * rng.normal(size=(300, 60))
     X[:, 20:30] += rng.normal(size=(10, 10))[y]
-    selector = SelectFromModel(L1GJSRDR(6, n_features_to_select=12)).fit(X, y)
+    selector = SelectFromModel(L1GJSRDR(6, n_features_to_select=12, **options)).fit(X, y)
     kept = np.flatnonzero(selector.estimator_.feature_importances_)
     assert len(kept) == 12
     assert np.isin(kept, range(20, 30)).sum() >= 8

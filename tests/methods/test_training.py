@@ -26,6 +26,7 @@ CHANGES = {
     "n_components": [2],
     "alpha": [1.0],
     "lam": [0.001],
+    "whiten": [True, False],
     "mu": [30.0],
     "variance": [0.9],
     "loss": ["squared"],
@@ -51,3 +52,10 @@ def test_sharing_a_training_set_changes_no_fit(faces):
             np.testing.assert_array_equal(
                 clone(model).fit_shared(training).components_, model.fit(X, y).components_
             )
+
+
+@pytest.mark.parametrize("method", [L1GJSRDR, RDR, FSSL, LPP])
+def test_a_dimension_replaces_the_default_and_shrinks_to_the_data(faces, method):
+    model, training = method(graph=lambda X, y: y[:, None] == y), TrainingSet(*faces)
+    assert model.fit_shared(training, dimension=8).n_components_ == 8
+    assert 8 < model.fit_shared(training, dimension=999).n_components_ <= min(faces[0].shape)

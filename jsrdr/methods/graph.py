@@ -1,0 +1,148 @@
+"""What the four estimators with a graph share: building it, and its leading eigenvectors."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import eigsh
+from sklearn.utils import check_array
+
+from jsrdr.graphs import knn_graph, l1_coefficients
+from jsrdr.graphs.samples import join_classes, narrow_indices
+from jsrdr.methods.base import Projection, Task
+from jsrdr.methods.training import Memo
+from jsrdr.numerics.linalg import TIE_TOLERANCE, blas_for, falling_eigh, probe, take_rows
+
+Graph = str | Callable[[NDArray, NDArray | None], Any]
+
+# The L1 graph's W from its coefficients C.
+EDGE_WEIGHTS = {
+    "magnitude": lambda C: (abs(C) + abs(C).T) / 2,
+    "positive": lambda C: C.maximum(0),
+    "binary": lambda C: (abs(C) + abs(C).T).sign(),
+}
+# Connected parts up to this size are solved densely; larger ones by Lanczos iteration.
+MAX_DENSE = 1000
+
+
+class GraphProjection(Projection):
+    """A projection that keeps a graph's neighbours close."""
+
+    graph: Graph
+    graph_penalty: float
+    edge_weights: str | None
+    n_neighbors: int
+    graph_: sparse.csr_array
+
+    def _edge_weights(self) -> str:
+        return str(self.edge_weights)
+
+    def _prepare(self, task: Task) -> Task:
+        """Set ``graph_``. From here on the task's memo is for what depends on that graph too."""
+        if self.graph == "l1":
+            memo = task.memo.within("l1", self.graph_penalty, self._edge_weights())
+        elif self.graph == "knn":
+            memo = task.memo.within("knn", self.n_neighbors)
+        else:
+            memo = task.memo.within("callable", id(self.graph))
+            memo.get("callable", lambda: self.graph)  # keeps its id from being used again
+        self.graph_ = memo.get("graph", lambda: self._build_graph(task))
+        task = replace(task, memo=memo)
+        if task.automatic and self.graph != "l1":
+            # Past the graph's positive eigenvalues, a direction has no neighbours to keep close.
+            # It would only bring back the variation that the others remove.
+            with blas_for(task.X):
+                values, _ = embedding(undirected(task.X, self.graph_, memo)[1], task.wanted, memo)
+            task = replace(task, wanted=min(task.wanted, int((values > TIE_TOLERANCE).sum())))
+        return task
+
+    def _build_graph(self, task: Task) -> sparse.csr_array:
+        W = _call(self.graph, task.X, task.y) if callable(self.graph) else self._own_graph(task)
+        W.eliminate_zeros()
+        if W.nnz == 0:
+            raise ValueError(
+                "The graph has no edges. In the L1 graph this means that no sample resembles "
+                "another enough to help code it: lower graph_penalty, or use graph='knn'."
+            )
+        return narrow_indices(W)
+
+    def _own_graph(self, task: Task) -> sparse.csr_array:
+        """The L1 or kNN graph of the distinct samples. Their copies get no edges."""
+        X = take_rows(task.X, task.distinct)
+        y = None if task.y is None else task.y[task.distinct]
+        if self.graph == "knn":
+            W = knn_graph(X, y, self.n_neighbors)
+        else:
+            C = task.memo.get(
+                ("coefficients", self.graph_penalty),
+                lambda: l1_coefficients(X, y, self.graph_penalty, verbose=self.verbose),
+            )
+            W = EDGE_WEIGHTS[self._edge_weights()](C)
+        copies = np.setdiff1d(np.arange(len(task.X)), task.distinct)
+        no_edges = sparse.csr_array((len(copies), len(copies)))
+        return join_classes([W, no_edges], [task.distinct, copies])
+
+
+def _call(graph: Callable, X: NDArray, y: NDArray | None) -> sparse.csr_array:
+    made = check_array(graph(X, y), "csr", dtype=np.float64, input_name="graph")
+    W = sparse.csr_array(made, copy=True)
+    if W.shape != (len(X), len(X)) or (W.data < 0).any():
+        raise ValueError(
+            f"graph must return a {len(X)} × {len(X)} matrix with no negative weights, "
+            f"got shape {W.shape} with smallest weight {W.min():.3g}."
+        )
+    W.sum_duplicates()
+    return W
+
+
+def undirected(X: NDArray, W: sparse.csr_array, memo: Memo) -> tuple[NDArray, sparse.csr_array]:
+    """The samples that have an edge, and the symmetric graph among them."""
+
+    def compute() -> tuple[NDArray, sparse.csr_array]:
+        symmetric = (W + W.T) / 2
+        used = np.flatnonzero(symmetric.sum(axis=0))
+        return take_rows(X, used), symmetric[used][:, used]
+
+    return memo.get("undirected", compute)
+
+
+def embedding(W: sparse.csr_array, d: int, memo: Memo) -> tuple[NDArray, NDArray]:
+    """The top d solutions of Wz = ηDz with ZᵀDZ = I, and any that tie with the last of them.
+
+    Each connected part is solved alone, since Lanczos iteration can miss repeated eigenvalues.
+    """
+    scale, parts = 1 / np.sqrt(W.sum(axis=0)), memo.get("parts", lambda: _connected_parts(W))
+    most = max(1, d - len(parts) + 1)  # from one part, as each has one eigenvalue of 1, the largest
+    solutions = []
+    for number, (rows, block) in enumerate(parts):
+        if len(rows) <= max(MAX_DENSE, 2 * most):
+            # All of them, since LAPACK's drivers for a subset fail on repeated eigenvalues.
+            values, vectors = memo.get(("part", number), partial(_dense_eigh, block))
+        else:
+            values, vectors = eigsh(block, most, which="LA", v0=probe(len(rows), 1))
+        solutions += [(v, rows, z) for v, z in zip(values[:most], vectors.T, strict=False)]
+    solutions.sort(key=lambda solution: -solution[0])
+    last = solutions[:d][-1][0]
+    solutions = [solution for solution in solutions if solution[0] >= last - TIE_TOLERANCE]
+    Z = np.zeros((W.shape[0], len(solutions)))
+    for column, (_, rows, z) in enumerate(solutions):
+        Z[rows, column] = z * scale[rows]
+    return np.array([value for value, _, _ in solutions]), Z
+
+
+def _connected_parts(W: sparse.csr_array) -> list[tuple[NDArray, sparse.csr_array]]:
+    """The rows of each part, and its block of W scaled by the roots of the degrees."""
+    scale = 1 / np.sqrt(W.sum(axis=0))
+    normalised = (W * scale * scale[:, None]).tocsr()
+    count, part = connected_components(W, directed=False)
+    members = [np.flatnonzero(part == k) for k in range(count)]
+    return [(rows, normalised[rows][:, rows]) for rows in members]
+
+
+def _dense_eigh(A: sparse.csr_array) -> tuple[NDArray, NDArray]:
+    return falling_eigh(A.toarray())
