@@ -34,11 +34,10 @@ def paper_methods(
     alpha, lam = {"alpha": [*map(float, alphas)]}, {"lam": [*map(float, lams)]}
     whole_class = max(5, per_class - 1)
     many, few = {"n_neighbors": sorted({5, whole_class})}, {"n_neighbors": [1, 5]}
-    ridges = {"alpha": [0.001, 0.01, 0.1, 1.0]}
     supervised = {
         PAPER: Method(L1GJSRDR(solver="paper"), alpha | lam),
         DESCENT: Method(L1GJSRDR(), alpha),
-        "RDR": Method(RDR(), ridges | many),
+        "RDR": Method(RDR(), {"alpha": [0.001, 0.01, 0.1, 1.0]} | many),
         # With labels FSSL's embedding is the classes whatever k is, and its refits are costly.
         "FSSL": Method(FSSL(), {"mu": [30.0, 100.0, 1000.0], "n_neighbors": [whole_class]}),
         "LPP": Method(LPP(), {"variance": [0.95, 0.99, 1.0]} | many),
@@ -56,7 +55,7 @@ def paper_methods(
     return {
         **supervised,
         **{f"{name} (unsupervised)": m._replace(family=name) for name, m in unsupervised.items()},
-        "SAIR": Method(SAIR(), ridges),
+        "SAIR": Method(SAIR(), {"alpha": [0.001, 0.01, 0.1, 1.0, 10.0]}),
         "Raw pixels": Method(Normalizer()),
         "PCA": Method(Pipeline([unit, pca])),
         "Shrinkage LDA": Method(Pipeline([unit, pca, lda]), {"lda__shrinkage": [0.01, 0.1, 0.5]}),
@@ -68,13 +67,15 @@ def under_labels(rows: pd.DataFrame, labels: str) -> pd.DataFrame:
 
     A method with no graph, such as SAIR, belongs to every reading.
     """
-    graph = rows["family"].isin([PAPER, DESCENT]).map({True: "l1", False: "knn"})
-    wanted = graph.map(LABELS[labels])
-    chosen = rows[rows["supervised"].fillna(wanted) == wanted]
+    uses = LABELS[labels]
+    by_family = {PAPER: uses["l1"], DESCENT: uses["l1"]} | dict.fromkeys(GRAPH_RIVALS, uses["knn"])
+    wanted = rows["family"].map(by_family).astype("boolean")
+    chosen = rows[wanted.isna() | (rows["supervised"] == wanted)]
     return chosen.assign(method=chosen["family"], labels=labels)
 
 
 def on_paper_grid(rows: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     """The rows, without those of the paper's solver outside the paper's grid of α and λ."""
-    inside = rows["param_alpha"].isin(protocol.alphas) & rows["param_lam"].isin(protocol.lams)
+    inside = rows["param_alpha"].isin(protocol.alphas)
+    inside &= rows["param_lam"].isin(protocol.lams) | rows["param_lam"].isna()
     return rows[inside | (rows["family"] != PAPER)]
