@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils import gen_batches
 
-from jsrdr.graphs.samples import check_samples, class_members
+from jsrdr.graphs.samples import SAFE_LENGTHS, check_samples, class_members
 
 # A sample's near copies are at most this share as far from it as every other sample is. Between
 # different photos of one person in Yale B or ORL the share is nearly always higher.
@@ -46,8 +46,10 @@ def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
     >>> copy_groups([*X, X[1], X[3] + 0.001]).tolist()
     [0, 1, 2, 3, 4, 1, 3]
     """
-    points = check_samples(X, at_least=1).astype(np.float64, order="C")
-    points /= max(points.max(), -points.min()) or 1.0  # so that no square overflows
+    points = np.asarray(check_samples(X, at_least=1), np.float64, order="C")
+    largest = max(points.max(), -points.min())
+    if largest and not SAFE_LENGTHS[0] < largest < SAFE_LENGTHS[1]:
+        points = points / largest
     n, m = points.shape
     squares = np.vecdot(points, points)
     gap = min(GAP, CHANCE ** (1 / max(1, m - 1)))  # rows of unit length have m − 1 dimensions

@@ -42,6 +42,14 @@ class GraphProjection(Projection):
     def _edge_weights(self) -> str:
         return str(self.edge_weights)
 
+    def _stops_at_graph_rank(self) -> bool:
+        """Whether the default dimension is at most the number of W's positive eigenvalues.
+
+        A direction past those has no neighbours to keep close, and only brings back the variation
+        that the others remove. The L1 graph's uneven weights give such directions a use.
+        """
+        return self.graph != "l1"
+
     def _prepare(self, task: Task) -> Task:
         """Set ``graph_``. From here on the task's memo is for what depends on that graph too."""
         if self.graph == "l1":
@@ -53,9 +61,7 @@ class GraphProjection(Projection):
             memo.get("callable", lambda: self.graph)  # keeps its id from being used again
         self.graph_ = memo.get("graph", lambda: self._build_graph(task))
         task = replace(task, memo=memo)
-        if task.automatic and self.graph != "l1":
-            # Past the graph's positive eigenvalues, a direction has no neighbours to keep close.
-            # It would only bring back the variation that the others remove.
+        if task.automatic and self._stops_at_graph_rank():
             with blas_for(task.X):
                 values, _ = embedding(undirected(task.X, self.graph_, memo)[1], task.wanted, memo)
             task = replace(task, wanted=min(task.wanted, int((values > TIE_TOLERANCE).sum())))

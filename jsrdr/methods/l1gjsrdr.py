@@ -35,8 +35,8 @@ class L1GJSRDR(GraphProjection):
     ----------
     n_components : int, optional
         By default the number of classes plus 20, or as many as the data allow. Without whitening
-        it is also at most two thirds of the samples' rank, and for a kNN or callable graph at
-        most the number of its positive eigenvalues.
+        it is also at most two thirds of the samples' rank. On a kNN or callable graph, all
+        but the paper's solver then also stop at the number of W's positive eigenvalues.
     alpha : float
         The weight of row sparsity.
     supervised : bool
@@ -153,6 +153,9 @@ class L1GJSRDR(GraphProjection):
         if self.edge_weights is None and not self.supervised:
             return "magnitude"  # most weak edges then join different people
         return self._setting("edge_weights")
+
+    def _stops_at_graph_rank(self) -> bool:
+        return self.solver == "descent" and super()._stops_at_graph_rank()
 
     def _prepare(self, task: Task) -> Task:
         if self._setting("whiten"):  # which weighs down any directions too many, so all can stay

@@ -22,7 +22,7 @@ def test_copies_change_no_distance_between_features(faces, model, step, noise):
     np.testing.assert_allclose(features @ features.T, expected @ expected.T, atol=1e-6)
 
 
-@pytest.mark.parametrize("model", [PAPER, L1GJSRDR(whiten=False), RDR(), FSSL(), LPP()], ids=repr)
+@pytest.mark.parametrize("model", [L1GJSRDR(whiten=False), RDR(), FSSL(), LPP()], ids=repr)
 @pytest.mark.parametrize("diagonal", [0, 1])
 def test_the_default_dimension_stops_at_a_class_graphs_rank(faces, model, diagonal):
     X, y = faces

@@ -61,9 +61,9 @@ def test_each_default_beats_raw_pixels_on_orl(accuracy, model, per_class, block,
     assert accuracy(model, ORL, per_class, block) > raw + lead
 
 
-@pytest.mark.parametrize("whiten", [True, False])
-def test_a_class_graph_recognises_yale_b(accuracy, whiten):
-    model = L1GJSRDR(graph=lambda X, y: 1.0 * (y[:, None] == y), whiten=whiten)
+@pytest.mark.parametrize("options", [{}, {"whiten": False}, {"solver": "paper"}])
+def test_a_class_graph_recognises_yale_b(accuracy, options):
+    model = L1GJSRDR(graph=lambda X, y: 1.0 * (y[:, None] == y), random_state=0, **options)
     assert accuracy(model, YALE_B, 10) >= 0.84
 
 
