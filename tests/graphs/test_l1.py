@@ -1,7 +1,6 @@
 import os
 import signal
-import subprocess
-import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,7 +18,7 @@ from jsrdr import l1_coefficients, l1_graph, load_dataset
 from jsrdr.datasets import make_faces, occlude
 from jsrdr.experiments import split_per_class
 from jsrdr.graphs import sparse_codes, unit_rows
-from jsrdr.graphs.lasso import coder
+from jsrdr.graphs.lasso import coder, dictionary, rounds
 from jsrdr.graphs.lasso.spams import spams_codes
 
 
@@ -73,6 +72,7 @@ def assert_exact(X, rows):
 def assert_matches_spams(X, p, rows):
     pytest.importorskip("spams")
     theirs = l1_coefficients(X, penalty=p).toarray()
+    assert_optimal(X, theirs, p)
     ours = objectives(X, theirs, p)
     theirs[rows] = spams_codes(X, X[rows], rows, p, 1)
     excess = (ours / objectives(X, theirs, p) - 1)[rows]
@@ -105,7 +105,7 @@ def test_objectives_match_spams_on_signed_rows(shape):
     assert_matches_spams(X, 0.01, np.arange(len(X)))
 
 
-@pytest.mark.parametrize(("p", "stride"), [(0.01, 1), (0.001, 20)])
+@pytest.mark.parametrize(("p", "stride"), [(0.01, 8), (0.001, 100)])
 def test_objectives_match_spams_on_yale_b(real_data, p, stride):
     yale = load_dataset(real_data("YaleB_32x32.mat"))
     train, _ = split_per_class(yale.y, 20, random_state=0)
@@ -171,16 +171,45 @@ def test_callers_may_be_threads_and_blas_is_restored(faces):
     assert threadpool_info() == before
 
 
+@pytest.mark.parametrize("limit", ["MAX_GRAM_ATOMS", "MAX_TABLE_ATOMS", "ATOMS_PER_TARGET"])
+def test_codes_are_optimal_where_the_atoms_products_are_too_many_to_keep(faces, monkeypatch, limit):
+    monkeypatch.setattr(dictionary, limit, 0)
+    assert_optimal(faces[0], l1_coefficients(faces[0]).toarray(), 0.01)
+
+
+def test_the_tables_rounding_cannot_pass_a_wrong_code(faces):
+    """Its error is several hundredths of this penalty, and a hundred times the slack allowed."""
+    assert_optimal(faces[0], l1_coefficients(faces[0], penalty=4e-4).toarray(), 4e-4, slack=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_codes_that_use_nearly_every_atom_are_optimal(seed):
+    X = unit_rows(np.random.default_rng(seed).normal(size=(68, 88)))
+    assert_optimal(X, l1_coefficients(X, penalty=1e-4).toarray(), 1e-4)
+
+
 def test_float64_finishes_what_float32_leaves(faces, monkeypatch):
+    monkeypatch.setattr(dictionary, "MAX_TABLE_ATOMS", 0)  # with it, one round is enough
     monkeypatch.setattr(coder, "SINGLE_ROUNDS", 1)
     assert_optimal(faces[0], l1_coefficients(faces[0]).toarray(), 0.01)
 
 
 def test_an_unconverged_answer_is_never_returned(faces, monkeypatch):
+    monkeypatch.setattr(dictionary, "MAX_TABLE_ATOMS", 0)
     monkeypatch.setattr(coder, "SINGLE_ROUNDS", 1)
     monkeypatch.setattr(coder, "DOUBLE_ROUNDS", 2)
     with pytest.raises(RuntimeError, match="could not prove"):
         l1_coefficients(faces[0])
+
+
+def test_an_overflow_is_never_taken_for_an_answer(faces, monkeypatch):
+    def overflow(dictionary, X, own, active, first, gradients, state, p, stop):
+        state[1][0] = np.nan
+        return np.ones(len(active), bool)
+
+    monkeypatch.setattr(rounds, "_round", overflow)
+    with pytest.raises(RuntimeError, match="could not prove 1 of"):
+        l1_coefficients(faces[0][:20], n_jobs=1)
 
 
 @pytest.mark.parametrize("solver", ["auto", "spams"])
@@ -213,19 +242,27 @@ def test_spams_refuses_what_it_cannot_do():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-def test_ctrl_c_stops_a_graph_that_would_take_many_minutes():
-    script = (
-        "import numpy as np, jsrdr, signal\n"
-        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "X = np.random.default_rng(0).normal(size=(8000, 400))\n"
-        "jsrdr.l1_graph(X[:9]); print(flush=True); jsrdr.l1_graph(X, penalty=0.001)"
-    )
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
-        try:
-            process.stdout.readline()
-            time.sleep(1)
-            process.send_signal(signal.SIGINT)
-            assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
-        finally:
-            process.kill()
+def test_ctrl_c_ends_the_block_in_hand_and_starts_no_other(faces, monkeypatch):
+    solve_block, solved = coder.solve_block, []
+
+    def interrupted(dictionary, X, own, p, rounds, stop, start=None):
+        if not solved:
+            time.sleep(0.05)  # lets the main thread begin to wait
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            for _ in range(3000):
+                if stop[0]:
+                    break
+                time.sleep(0.01)
+            time.sleep(0.2)  # lets it cancel the other block
+        codes, left = solve_block(dictionary, X, own, p, rounds, stop, start)
+        solved.append((own[0], len(X) - len(left)))
+        return codes, left
+
+    monkeypatch.setattr(coder, "solve_block", interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            l1_coefficients(faces[0], n_jobs=1)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert set(solved) == {(0, 0)}

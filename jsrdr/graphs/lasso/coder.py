@@ -9,18 +9,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 from tqdm import tqdm
 
-from jsrdr.graphs.lasso.rounds import Dictionary, solve_block
+from jsrdr.graphs.lasso.arrays import aligned_empty
+from jsrdr.graphs.lasso.dictionary import bare_dictionary, prepare_dictionary
+from jsrdr.graphs.lasso.rounds import solve_block
 from jsrdr.graphs.lasso.spams import spams_codes
 from jsrdr.numerics.threads import thread_pool
 
 # Enough samples for an efficient matrix product, and few enough for their state to stay in cache.
 BLOCK = 192
-# The Gram matrix is kept up to this many atoms (64 MB), unless rows are so short that
-# multiplying them again beats fetching their product from memory.
-MAX_GRAM_ATOMS, MIN_GRAM_PIXELS = 4096, 80
 # Below this penalty, the Hessian has too few inliers to be inverted in float32.
 SINGLE_PRECISION_PENALTY = 3e-4
-# Real data take 5 to 30 rounds. Samples left by float32 start again in float64.
+# Real data take up to 30 rounds. Samples left by float32 start again in float64.
 SINGLE_ROUNDS, DOUBLE_ROUNDS = 60, 2000
 
 
@@ -62,8 +61,12 @@ class Coder(AbstractContextManager):
             start = spams_codes(atoms, X, own, p, self.threads)
         single = start is None and p >= SINGLE_PRECISION_PENALTY
         rounds = 1 if start is not None else SINGLE_ROUNDS if single else DOUBLE_ROUNDS
-        fast = atoms.astype(np.float32 if single else np.float64, copy=False)
-        dictionary = self._dictionary(fast, len(X), parallel)
+        fast = _in_single_precision(atoms) if single else atoms
+
+        def for_blocks(function: Callable) -> None:
+            self._map(function, self._blocks(len(atoms), parallel)[::-1], parallel)
+
+        dictionary = prepare_dictionary(fast, len(X), for_blocks)
         places = np.full(len(X), -1) if own is None else own
 
         def solve(rows: slice) -> sparse.csr_array:
@@ -72,7 +75,7 @@ class Coder(AbstractContextManager):
             targets = block.astype(fast.dtype, copy=False)
             codes, left = solve_block(dictionary, targets, mine, p, rounds, self._stop, guess)
             if len(left) and rounds < DOUBLE_ROUNDS:
-                bare = (atoms, atoms[:0], atoms[:0])
+                bare = bare_dictionary(atoms)
                 codes[left], left = solve_block(
                     bare, block[left], mine[left], p, DOUBLE_ROUNDS, self._stop
                 )
@@ -86,23 +89,6 @@ class Coder(AbstractContextManager):
         parts = self._map(solve, self._blocks(len(X), parallel), parallel, report=True)
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
-    def _dictionary(self, atoms: NDArray, n_targets: int, parallel: bool) -> Dictionary:
-        n, m = atoms.shape
-        if n > min(MAX_GRAM_ATOMS, 16 * n_targets) or m < MIN_GRAM_PIXELS:
-            return atoms, atoms[:0], atoms[:0]
-        if n <= BLOCK:  # rows this short are not worth adding up, so no transpose is kept
-            return atoms, atoms @ atoms.T, atoms[:0]
-        gram, pixels = np.empty((n, n), atoms.dtype), np.empty((m, n), atoms.dtype)
-
-        def fill(rows: slice) -> None:
-            gram[rows, rows] = atoms[rows] @ atoms[rows].T
-            gram[rows, : rows.start] = atoms[rows] @ atoms[: rows.start].T
-            gram[: rows.start, rows] = gram[rows, : rows.start].T
-            pixels[:, rows] = atoms[rows].T
-
-        self._map(fill, self._blocks(n, parallel)[::-1], parallel)
-        return atoms, gram, pixels
-
     def _blocks(self, n: int, parallel: bool) -> list[slice]:
         threads = self.threads if parallel else 1
         count = min(n, -(-n // (BLOCK * threads)) * threads)
@@ -113,6 +99,12 @@ class Coder(AbstractContextManager):
             return list(map(function, items))
         results = self._pool.map(function, items)
         return list(tqdm(results, "L1 graph", len(items)) if report and self.verbose else results)
+
+
+def _in_single_precision(atoms: NDArray) -> NDArray:
+    single = aligned_empty(len(atoms), atoms.shape[1], like=np.empty(0, np.float32))
+    single[:] = atoms
+    return single
 
 
 def _compress(codes: NDArray) -> sparse.csr_array:

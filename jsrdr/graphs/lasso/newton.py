@@ -10,66 +10,79 @@ however small the level is. That is what lets float32 reach the optimum.
 import numpy as np
 from numpy.typing import NDArray
 
+from jsrdr.graphs.lasso.arrays import (
+    LANES,
+    TILE_ROWS,
+    add_product,
+    add_rows,
+    aligned_empty,
+    blank_flags,
+    raised,
+    row_products,
+)
 from jsrdr.graphs.lasso.tableau import solve_lasso
-from jsrdr.numerics.compiled import LANES, aligned_zeros, blank_flags, kernel, raised
+from jsrdr.numerics.compiled import helper, leaf
 
-# Steps on one working set before the other atoms are looked at again.
-MAX_STEPS = 6
-# The goal that asks for a single step.
-ONE_STEP = 2.0
+# The Hessian takes in this many pixels at a time, which stay in the fastest cache.
+PIXELS_AT_ONCE = 32
 # The curvature credited to clipped pixels, which may turn inlier during a step. It starts here,
 # fades after each full step and grows after a short one, as in Levenberg-Marquardt.
-FIRST_DAMPING, DAMPING_DECAY = 0.02, 0.3
+FIRST_DAMPING, DAMPING_DECAY = 0.02, 0.15
 
 
-@kernel
-def _gram_block(atoms: NDArray, gram: NDArray, chosen: NDArray) -> NDArray:
-    """The chosen atoms' inner products; only the lower triangle is promised."""
-    size, m = len(chosen), atoms.shape[1]
-    if len(gram):
-        block = np.zeros((size, size), atoms.dtype)
-        for j in range(size):
-            for i in range(j + 1):
-                block[j, i] = gram[chosen[j], chosen[i]]
-        return block
-    rows = np.empty((size, m), atoms.dtype)
-    for j in range(size):
-        row = chosen[j]
-        for i in range(m):
-            rows[j, i] = atoms[row, i]
-    return np.dot(rows, rows.T)
+@leaf
+def _gather(out: NDArray, matrix: NDArray, rows: NDArray, columns: NDArray) -> None:
+    """``out[k, j] = matrix[rows[j], columns[k]]``, four rows in each pass, and zeros after."""
+    last = len(rows) - 1
+    for j in range(0, len(rows), 4):
+        first, second = matrix[rows[j]], matrix[rows[min(j + 1, last)]]
+        third, fourth = matrix[rows[min(j + 2, last)]], matrix[rows[min(j + 3, last)]]
+        for k in range(len(columns)):
+            four, i = out[k, j:], columns[k]
+            four[0], four[1], four[2], four[3] = first[i], second[i], third[i], fourth[i]
+    for k in range(len(columns)):
+        for j in range(out.shape[1]):
+            out[k, j] = out[k, j] if j <= last else out.dtype.type(0)
 
 
-@kernel
-def _update_hessian(
-    H: NDArray, counted: NDArray, atoms: NDArray, chosen: NDArray, r: NDArray, c: NDArray
+@helper
+def _add_pixels(
+    H: NDArray, counted: NDArray, atoms: NDArray, chosen: NDArray, pixels: NDArray
 ) -> None:
-    """Add the pixels that have become inliers to H, and take out those that no longer are."""
-    changed = blank_flags(len(r))
-    for i in range(len(r)):
-        changed[i] = (c[i] == r[i]) != counted[i]
-    pixels = raised(changed)
-    size, count = len(chosen), len(pixels)
-    if count == 0:
-        return
-    signs = np.empty(count, atoms.dtype)
-    for i in range(count):
-        signs[i] = 1 - 2 * counted[pixels[i]]
-        counted[pixels[i]] = signs[i] > 0
-    columns, signed = np.empty((size, count), atoms.dtype), np.empty((size, count), atoms.dtype)
-    for j in range(size):
-        row = chosen[j]
-        for i in range(count):
-            columns[j, i] = atoms[row, pixels[i]]
-        for i in range(count):
-            signed[j, i] = columns[j, i] * signs[i]
-    change = np.dot(signed, columns.T)
-    for j in range(size):
-        for i in range(size):
-            H[j, i] += change[j, i]
+    """Add these pixels' terms to the chosen atoms' inner products, or take out those counted."""
+    width = H.shape[1]
+    columns = aligned_empty(PIXELS_AT_ONCE, width, H)
+    signed = aligned_empty(PIXELS_AT_ONCE, width, H)
+    for start in range(0, len(pixels), PIXELS_AT_ONCE):
+        batch = pixels[start : start + PIXELS_AT_ONCE]
+        _gather(columns, atoms, chosen, batch)
+        for k in range(len(batch)):
+            sign = H.dtype.type(-1 if counted[batch[k]] else 1)
+            counted[batch[k]] = not counted[batch[k]]
+            for j in range(width):
+                signed[k, j] = sign * columns[k, j]
+        for top in range(0, len(chosen), TILE_ROWS):
+            add_product(H, top, signed, columns, len(batch))
 
 
-@kernel
+@helper
+def _gram_block(atoms: NDArray, gram: NDArray, chosen: NDArray, width: int) -> NDArray:
+    """The chosen atoms' inner products, padded with zeros."""
+    block, m = aligned_empty(width, width, atoms), atoms.shape[1]
+    for j in range(len(chosen) if len(gram) else 0, width):
+        for i in range(width):
+            block[np.uintp(j), i] = 0
+    if len(gram):
+        _gather(block, gram, chosen, chosen)
+    else:
+        pixels = np.empty(m, np.uint32)
+        for i in range(m):
+            pixels[i] = i
+        _add_pixels(block, blank_flags(m), atoms, chosen, pixels)
+    return block
+
+
+@leaf
 def _slope(r: NDArray, q: NDArray, a: NDArray, b: NDArray, t: float, level: float) -> float:
     """The objective's slope at a + t(b − a), where the residual is r − tq."""
     step, bound, total = r.dtype.type(t), r.dtype.type(level), r.dtype.type(0)
@@ -82,7 +95,7 @@ def _slope(r: NDArray, q: NDArray, a: NDArray, b: NDArray, t: float, level: floa
     return slope
 
 
-@kernel
+@leaf
 def _step_length(r: NDArray, q: NDArray, a: NDArray, b: NDArray, level: float) -> float:
     """A full step if it pays, since b is sparse; otherwise about the best one.
 
@@ -103,7 +116,7 @@ def _step_length(r: NDArray, q: NDArray, a: NDArray, b: NDArray, level: float) -
     return t
 
 
-@kernel
+@helper
 def newton_steps(
     atoms: NDArray,
     gram: NDArray,
@@ -114,58 +127,67 @@ def newton_steps(
     level: float,
     damping: float,
     goal: float,
+    max_steps: int,
 ) -> float:
     """Improve code, r and c in place, and return the damping for next time.
 
-    Stops when the chosen atoms meet the optimality conditions to within ``goal`` times the level.
-    If c was clipped at a higher level, the first step keeps its inliers, which follows the
-    solution path down to this one.
+    Stops after ``max_steps``, or when the chosen atoms meet the optimality conditions to within
+    ``goal`` times the level. If c was clipped at a higher level, the first step keeps its inliers,
+    which follows the solution path down to this one.
     """
     size, m, real = len(chosen), len(r), atoms.dtype.type
-    width = -(-size // LANES) * LANES
+    width = (size // LANES + 1) * LANES  # the tableau needs a spare entry
     a, b, g = np.zeros(width), np.zeros(width), np.zeros(width)
     for j in range(size):
         a[j] = code[chosen[j]]
     bound, floor = real(level), 8 * np.finfo(atoms.dtype).eps
-    T, q = aligned_zeros(size, width, atoms), np.empty(m, atoms.dtype)
+    T, H = aligned_empty(width, width, atoms), aligned_empty(width, width, atoms)
+    q, moved, weights = (
+        aligned_empty(1, m, atoms)[0],
+        np.empty(size, np.uint32),
+        np.empty(size, atoms.dtype),
+    )
 
     # The Hessian is reached from all pixels or from none, whichever is nearer.
-    K, H = _gram_block(atoms, gram, chosen), np.zeros((size, size), atoms.dtype)
-    counted = np.zeros(m, np.bool_)
-    inliers = 0
+    K, inliers = _gram_block(atoms, gram, chosen, width), 0
     for i in range(m):
         inliers += c[i] == r[i]
         c[i] = r[i] if c[i] == r[i] else np.copysign(bound, r[i])
-    if 2 * inliers > m:
-        H, counted = K.copy(), np.ones(m, np.bool_)
+    from_all, counted, changed = 2 * inliers > m, blank_flags(m), blank_flags(m)
+    for i in range(m):
+        counted[i] = from_all
+    for j in range(width):
+        for i in range(width):
+            H[j, i] = K[j, i] if from_all else real(0)
 
-    for step in range(MAX_STEPS):
+    for step in range(max_steps):
+        row_products(atoms, chosen, c, g)
         worst = 0.0
         for j in range(size):
-            row, total = chosen[j], real(0)
-            for i in range(m):
-                total += atoms[row, i] * c[i]
-            g[j], b[j] = total, a[j]
-            error = abs(total) - level if a[j] == 0 else abs(total - level * np.sign(a[j]))
+            b[j] = a[j]
+            error = abs(g[j]) - level if a[j] == 0 else abs(g[j] - level * np.sign(a[j]))
             worst = max(worst, error)
         if step and worst <= goal * level:
             break
 
-        _update_hessian(H, counted, atoms, chosen, r, c)
+        for i in range(m):
+            changed[i] = (c[i] == r[i]) != counted[i]
+        _add_pixels(H, counted, atoms, chosen, raised(changed))
         keep, mix = real(1 - damping), real(damping)
-        for j in range(size):
-            for i in range(size):
+        for j in range(width):
+            for i in range(width):
                 T[j, i] = keep * H[j, i] + mix * K[j, i]
             T[j, j] += floor
-        solve_lasso(T, g, b, level, 5e-7 * level, floor)
+        solve_lasso(T, size, g, b, level, floor)
 
-        for i in range(m):
-            q[i] = 0
+        count = 0
         for j in range(size):
             if b[j] != a[j]:
-                row, change = chosen[j], real(b[j] - a[j])
-                for i in range(m):
-                    q[i] += change * atoms[row, i]
+                moved[count], weights[count] = chosen[j], b[j] - a[j]
+                count += 1
+        for i in range(m):
+            q[i] = 0
+        add_rows(q, atoms, moved, weights, count)
         t = _step_length(r, q, a, b, level)
         for j in range(size):
             a[j] = b[j] if t == 1 else a[j] + t * (b[j] - a[j])
@@ -177,8 +199,6 @@ def newton_steps(
             damping *= DAMPING_DECAY
         else:
             damping = min(1.0, max(damping, level) / max(t, 0.1))
-        if goal == ONE_STEP:
-            break
 
     for j in range(size):
         code[chosen[j]] = a[j]

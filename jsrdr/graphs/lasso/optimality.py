@@ -3,25 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jsrdr.numerics.compiled import kernel
+from jsrdr.numerics.compiled import leaf
 
 # The proven bound on each objective's relative error: half of the 1e-5 that the docs promise,
 # which leaves the other half for rounding.
 GAP = 5e-6
 
 
-@kernel
+@leaf
 def check_gap(
-    x: NDArray, a: NDArray, r: NDArray, c: NDArray, largest: float, level: float, p: float
+    x: NDArray, norm: float, r: NDArray, c: NDArray, largest: float, level: float, p: float
 ) -> tuple[bool, bool]:
     """Whether the duality gap is closed, and whether it takes a lower level to close it.
 
     c / max(level, largest gradient) is feasible for the dual: maximise x·u − p‖u‖²/2 subject to
-    |u| ≤ 1 and |Xu| ≤ 1.
+    |u| ≤ 1 and |Xu| ≤ 1. ``norm`` is the code's L1 norm.
     """
-    norm = loss = linear = square = product = 0.0
-    for j in range(len(a)):
-        norm += abs(a[j])
+    loss = linear = square = product = 0.0
     half = 0.5 / p if p > 1e-300 else 0.0
     for i in range(len(x)):
         inner, dual = min(abs(r[i]), p), np.float64(c[i])
@@ -35,10 +33,10 @@ def check_gap(
     return gap <= allowed, due_to_level > allowed / 2
 
 
-@kernel
-def is_tight(a: NDArray, sizes: NDArray, least: float) -> bool:
+@leaf
+def is_tight(support: NDArray, sizes: NDArray, least: float) -> bool:
     """Whether every atom in use has a gradient of at least this size."""
     loose = 0
-    for j in range(len(a)):
-        loose += (a[j] != 0) & (sizes[j] < least)
+    for atom in support:
+        loose += sizes[atom] < least
     return loose == 0

@@ -3,22 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jsrdr.numerics.compiled import LANES, blank_flags, kernel, raised
+from jsrdr.graphs.lasso.arrays import LANES, blank_flags, largest_size, raised
+from jsrdr.numerics.compiled import helper, leaf
 
-NEW_ATOMS = 16  # a working set has room for this many beyond a quarter more than the support
+# A working set has room for this multiple of the support, and this many more.
+GROWTH, NEW_ATOMS = 1.2, 14
 
 
-@kernel
+@leaf
 def to_sizes(g: NDArray) -> float:
     """Replace g by its absolute values, and return the largest."""
-    largest = g.dtype.type(0)
     for j in range(len(g)):
         g[j] = abs(g[j])
-        largest = g[j] if g[j] > largest else largest
-    return np.float64(largest)
+    return largest_size(g)
 
 
-@kernel
+@leaf
 def _count_above(values: NDArray, cut: float) -> int:
     real = values.dtype.type  # counting in the values' own type keeps the vectors full
     count, bound = real(0), real(cut)
@@ -27,14 +27,13 @@ def _count_above(values: NDArray, cut: float) -> int:
     return int(count)
 
 
-@kernel
-def working_set(a: NDArray, sizes: NDArray, low: float, high: float) -> NDArray:
-    """The support, and the atoms with the largest gradient sizes above ``low``."""
-    support = 0
-    for j in range(len(a)):
-        support += a[j] != 0
-        sizes[j] = 1e30 if a[j] != 0 else sizes[j]
-    room = -(-(support + support // 4 + NEW_ATOMS) // LANES) * LANES
+@helper
+def working_set(support: NDArray, sizes: NDArray, low: float, high: float) -> NDArray:
+    """The support, followed by the atoms with the largest gradient sizes above ``low``."""
+    for atom in support:
+        sizes[atom] = 0
+    # The padded width is filled, but for the one entry that the tableau needs.
+    room = (int(GROWTH * len(support) + NEW_ATOMS) // LANES + 1) * LANES - 1 - len(support)
     count = _count_above(sizes, low)
     for _ in range(30):  # counting vectorises, so bisection beats a partial sort
         if count <= room:
@@ -45,15 +44,18 @@ def working_set(a: NDArray, sizes: NDArray, low: float, high: float) -> NDArray:
             high = cut
         else:
             low, count = cut, above
-    flags, bound = blank_flags(len(a)), sizes.dtype.type(low)
-    for j in range(len(a)):
+    flags, bound = blank_flags(len(sizes)), sizes.dtype.type(low)
+    for j in range(len(sizes)):
         flags[j] = sizes[j] > bound
-    chosen = raised(flags)
-    if count > room:  # equal gradients, as of duplicates, defeated the bisection
-        count, spare = 0, room - _count_above(sizes, high)
-        for atom in chosen:
-            spare -= sizes[atom] <= sizes.dtype.type(high)
-            if spare >= 0 or sizes[atom] > sizes.dtype.type(high):
-                chosen[count] = atom
-                count += 1
-    return chosen[:count]
+    # Equal gradients, as of duplicates, defeat the bisection. They share what room is left.
+    ties = room - _count_above(sizes, high) if count > room else room
+    chosen, size = np.empty(len(support) + count, np.uint32), len(support)
+    for j in range(size):
+        chosen[j] = support[j]
+    for atom in raised(flags):
+        tied = sizes[atom] <= sizes.dtype.type(high)
+        ties -= tied
+        if ties >= 0 or not tied:
+            chosen[size] = atom
+            size += 1
+    return chosen[:size]
