@@ -26,7 +26,8 @@ from jsrdr.experiments.sharing import SharedSteps, Stopwatch, TimedMemo, count_f
 from jsrdr.experiments.splits import Setting, Split, trial_seeds, trial_split, validation_split
 from jsrdr.graphs import knn_graph, unit_rows
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR, TrainingSet
-from jsrdr.methods.base import GraphProjection
+from jsrdr.methods.base import EXTRA_COMPONENTS
+from jsrdr.methods.graph import GraphProjection
 from jsrdr.numerics.threads import serial_blas
 
 SCORINGS = ("auto", "truncate", "refit", "whole", "predict")
@@ -46,7 +47,8 @@ class Method(NamedTuple):
     validate : whether to score each grid point on a validation part of the training images too
     scoring : how a fit becomes accuracies
         "truncate": nearest neighbour on the first k features, for each dimension k and for all
-        of them. With `n_components=None` it stops at the highest dimension.
+        of them. With `n_components=None` it stops at the highest dimension, and our
+        estimators are fitted with classes + 20 features, or as many as the data allow.
         "refit": the same, with a new fit at `n_components=k`.
         "whole": nearest neighbour on all the features.
         "predict": the estimator's own predictions.
@@ -76,7 +78,7 @@ def default_dimensions(n_classes: int) -> list[int]:
     [10, 19, 29, 38, 48, 58]
     """
     quarters = {-(-n_classes * k // 4) for k in (1, 2, 3, 4)}
-    return sorted({*quarters, n_classes + 10, n_classes + 20})
+    return sorted({*quarters, n_classes + 10, n_classes + EXTRA_COMPONENTS})
 
 
 def run_trial(
@@ -122,7 +124,8 @@ class _Scorer:
 
     def __init__(self, split: Split, dimensions: Sequence[int], random_state: int) -> None:
         self.split, self.dimensions, self.random_state = split, dimensions, random_state
-        self.classes = np.unique(split.y_train, return_inverse=True)[1]
+        labels, self.classes = np.unique(split.y_train, return_inverse=True)
+        self.n_classes = len(labels)
         self.stopwatch = Stopwatch()
         self.training = TrainingSet(split.X_train, split.y_train)
         self.training.memo = TimedMemo(self.stopwatch)
@@ -135,7 +138,9 @@ class _Scorer:
 
     def curve(self, point: dict[str, Any], scoring: str) -> tuple[dict[int, _Score], Any]:
         """The scores by rising dimension at one grid point, and the fitted model."""
-        model, seconds = self.fit(point)
+        # Left to themselves our estimators may stop short of the curve's end, the paper's c + 20.
+        is_curve = scoring != "whole" and "n_components" not in point
+        model, seconds = self.fit(point, self.n_classes + EXTRA_COMPONENTS if is_curve else None)
         if scoring == "auto":
             scoring = _usual_scoring(model, point)
         X_train, y_train, X_test, y_test = self.split
@@ -159,7 +164,7 @@ class _Scorer:
             curve[k] = _Score(accuracy, seconds, digest(self.classes[match].tolist(), ranking))
         return curve, model
 
-    def fit(self, point: dict[str, Any]) -> tuple[Any, float]:
+    def fit(self, point: dict[str, Any], dimension: int | None) -> tuple[Any, float]:
         """The fitted model, and the seconds that its fit would take with nothing shared."""
         model = clone(self.estimator).set_params(**clone(point, safe=False))
         for name, value in model.get_params().items():
@@ -174,7 +179,7 @@ class _Scorer:
                 self.shared_steps = SharedSteps(model.steps[:count], TimedMemo(self.stopwatch))
             model.steps = [(model.steps[0][0], self.shared_steps), *model.steps[count:]]
         if type(model) in OUR_ESTIMATORS:
-            _, pieces = self.stopwatch.run(lambda: model.fit_shared(self.training))
+            _, pieces = self.stopwatch.run(lambda: model.fit_shared(self.training, dimension))
         else:
             _, pieces = self.stopwatch.run(lambda: model.fit(self.training.X, self.training.y))
         return model, sum(pieces.values())

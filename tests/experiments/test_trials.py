@@ -55,6 +55,15 @@ def test_fssl_is_refitted_at_each_dimension(faces):
     assert results["accuracy"].tolist() == expected
 
 
+@pytest.mark.parametrize("kind", [RDR, FSSL])
+def test_a_curve_goes_on_past_the_estimators_own_dimension(faces, kind):
+    methods = {"curve": kind(), "whole": Method(kind(), scoring="whole")}
+    results = run_experiment(faces, methods, trials=1, dimensions=[26], validate=False)
+    split, own = trial_split(faces, Setting(), 0), kind()
+    assert results["accuracy"].tolist() == [oracle(kind(26), split), oracle(own, split)]
+    assert results["dimension"].tolist() == [26, own.n_components_] != [26, 26]
+
+
 def test_a_classifier_is_scored_by_its_predictions(faces):
     results = run_experiment(faces, {"Ridge": RidgeClassifier()}, trials=1)
     X_train, y_train, X_test, y_test = trial_split(faces, Setting(), 0)
