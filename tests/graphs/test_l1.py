@@ -189,15 +189,15 @@ def test_codes_that_use_nearly_every_atom_are_optimal(seed):
 
 
 def test_float64_finishes_what_float32_leaves(faces, monkeypatch):
-    monkeypatch.setattr(dictionary, "MAX_TABLE_ATOMS", 0)  # with it, one round is enough
-    monkeypatch.setattr(coder, "SINGLE_ROUNDS", 1)
+    monkeypatch.setattr(dictionary, "MAX_TABLE_ATOMS", 0)  # with it, a round has many visits
+    monkeypatch.setattr(coder, "SINGLE_VISITS", 1)
     assert_optimal(faces[0], l1_coefficients(faces[0]).toarray(), 0.01)
 
 
 def test_an_unconverged_answer_is_never_returned(faces, monkeypatch):
     monkeypatch.setattr(dictionary, "MAX_TABLE_ATOMS", 0)
-    monkeypatch.setattr(coder, "SINGLE_ROUNDS", 1)
-    monkeypatch.setattr(coder, "DOUBLE_ROUNDS", 2)
+    monkeypatch.setattr(coder, "SINGLE_VISITS", 1)
+    monkeypatch.setattr(coder, "DOUBLE_VISITS", 2)
     with pytest.raises(RuntimeError, match="could not prove"):
         l1_coefficients(faces[0])
 
@@ -245,7 +245,7 @@ def test_spams_refuses_what_it_cannot_do():
 def test_ctrl_c_ends_the_block_in_hand_and_starts_no_other(faces, monkeypatch):
     solve_block, solved = coder.solve_block, []
 
-    def interrupted(dictionary, X, own, p, rounds, stop, start=None):
+    def interrupted(dictionary, X, own, p, visits, stop, start=None):
         if not solved:
             time.sleep(0.05)  # lets the main thread begin to wait
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
@@ -254,7 +254,7 @@ def test_ctrl_c_ends_the_block_in_hand_and_starts_no_other(faces, monkeypatch):
                     break
                 time.sleep(0.01)
             time.sleep(0.2)  # lets it cancel the other block
-        codes, left = solve_block(dictionary, X, own, p, rounds, stop, start)
+        codes, left = solve_block(dictionary, X, own, p, visits, stop, start)
         solved.append((own[0], len(X) - len(left)))
         return codes, left
 

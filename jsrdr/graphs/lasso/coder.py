@@ -19,8 +19,8 @@ from jsrdr.numerics.threads import thread_pool
 BLOCK = 192
 # Below this penalty, the Hessian has too few inliers to be inverted in float32.
 SINGLE_PRECISION_PENALTY = 3e-4
-# Real data take up to 30 rounds. Samples left by float32 start again in float64.
-SINGLE_ROUNDS, DOUBLE_ROUNDS = 60, 2000
+# Real data take up to 30 visits. Samples left by float32 start again in float64.
+SINGLE_VISITS, DOUBLE_VISITS = 60, 2000
 
 
 class Coder(AbstractContextManager):
@@ -57,10 +57,10 @@ class Coder(AbstractContextManager):
         """Code the rows of X by the atoms, row i without atom ``own[i]``."""
         p, start = self.penalty, None
         if self.solver == "spams":
-            # SPAMS goes wrong on duplicates without saying so: one round checks its answers.
+            # SPAMS goes wrong on duplicates without saying so: one visit checks its answers.
             start = spams_codes(atoms, X, own, p, self.threads)
         single = start is None and p >= SINGLE_PRECISION_PENALTY
-        rounds = 1 if start is not None else SINGLE_ROUNDS if single else DOUBLE_ROUNDS
+        visits = 1 if start is not None else SINGLE_VISITS if single else DOUBLE_VISITS
         fast = _in_single_precision(atoms) if single else atoms
 
         def for_blocks(function: Callable) -> None:
@@ -73,11 +73,11 @@ class Coder(AbstractContextManager):
             block, mine = X[rows], places[rows]
             guess = None if start is None else np.nan_to_num(start[rows], posinf=0, neginf=0)
             targets = block.astype(fast.dtype, copy=False)
-            codes, left = solve_block(dictionary, targets, mine, p, rounds, self._stop, guess)
-            if len(left) and rounds < DOUBLE_ROUNDS:
+            codes, left = solve_block(dictionary, targets, mine, p, visits, self._stop, guess)
+            if len(left) and visits < DOUBLE_VISITS:
                 bare = bare_dictionary(atoms)
                 codes[left], left = solve_block(
-                    bare, block[left], mine[left], p, DOUBLE_ROUNDS, self._stop
+                    bare, block[left], mine[left], p, DOUBLE_VISITS, self._stop
                 )
             if len(left):
                 raise RuntimeError(

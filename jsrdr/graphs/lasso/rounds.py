@@ -2,13 +2,13 @@
 
     minimise over a and e:  ½‖x − aX − e‖² / p + ‖a‖₁ + ‖e‖₁
 
-Eliminating e leaves a Huber loss, and p = 0 is the limit. A sample is finished when its gradient
-meets the optimality conditions and its duality gap is closed; otherwise it picks a working set and
-takes Newton steps there. Each sample starts at a large penalty, its *level*, and lowers it towards
-p as it converges.
+Eliminating e leaves a Huber loss, and p = 0 is the limit. A *visit* to a sample finishes it if its
+gradient meets the optimality conditions and its duality gap is closed; otherwise it picks a working
+set and takes Newton steps there. Each sample starts at a large penalty, its *level*, and lowers it
+towards p as it converges.
 
-In each round one matrix product gives every unfinished sample's gradient. Where the dictionary has
-a table, that gives the next gradients, and most samples finish in their first round.
+In each *round* one matrix product gives every unfinished sample's gradient, for one visit. Where
+the dictionary has a table, that serves more visits, and most samples finish in their first round.
 """
 
 import numpy as np
@@ -35,7 +35,7 @@ VANISHING_PENALTY = 1e-7
 FAST_DECAY, SLOW_DECAY = 0.25, 0.72  # the range of the factor by which the level falls
 SLOW_ABOVE = 0.003  # below this level few pixels change sides, and it always falls fast
 NEARLY = 0.98  # atoms whose gradient passes this share of the level are candidates
-MAX_VISITS = 20  # working sets that a sample may try in one round
+TABLE_VISITS = 20  # visits to each sample in one round, where there is a table
 MAX_STEPS = 6  # Newton steps on one working set
 
 
@@ -88,7 +88,7 @@ def _round(
         support, norm = _in_use(a, raised(flags))
         error = TABLE_ERROR if len(table) and levels[s] >= 1 else 0.0  # a bound on that of g
         # While gradients come cheaply, stay with this sample, whose atoms are in the cache.
-        for _ in range(MAX_VISITS):
+        for _ in range(TABLE_VISITS):
             if stop[0]:
                 return done
             if own[s] >= 0:
@@ -132,7 +132,7 @@ def solve_block(
     X: NDArray,
     own: NDArray,
     p: float,
-    max_rounds: int,
+    max_visits: int,
     stop: NDArray,
     start: NDArray | None = None,
 ) -> tuple[NDArray, NDArray]:
@@ -141,7 +141,7 @@ def solve_block(
     Row i is atom ``own[i]``, which it may not use, or no atom if that is −1. Setting ``stop[0]``
     from another thread ends the work early.
     """
-    atoms, n = dictionary[0], len(X)
+    (atoms, _, table), n = dictionary, len(X)
     if start is None:
         codes, residuals, level = np.zeros((n, len(atoms))), X.copy(), max(p, 1.0)
     else:
@@ -149,7 +149,7 @@ def solve_block(
     clipped = np.clip(residuals, -level, level)
     state = (codes, residuals, clipped, np.full(n, level), np.full(n, FIRST_DAMPING))
     active, first = np.arange(n), first_gradients(dictionary, X, own)
-    for count in range(max_rounds):
+    for count in range(0, max_visits, TABLE_VISITS if len(table) else 1):
         if count == 0 and start is None:
             gradients = first.copy()
         else:
