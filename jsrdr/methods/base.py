@@ -171,12 +171,3 @@ def _distinct(X: NDArray, y: NDArray | None) -> NDArray:
         if keep[members].sum() == 1:
             keep[members] = True
     return np.flatnonzero(keep)
-
-
-def __getattr__(name: str) -> type:
-    """For the trial runner, until it stops importing GraphProjection from here."""
-    if name != "GraphProjection":
-        raise AttributeError(name)
-    from jsrdr.methods.graph import GraphProjection
-
-    return GraphProjection

@@ -18,6 +18,10 @@ from jsrdr.numerics.linalg import (
 )
 
 
+class ZeroProjectionError(ValueError):
+    """``mu`` is so small that the best projection is zero."""
+
+
 class FSSL(GraphProjection):
     """Embeds the graph as Z, then minimises ``‖A‖₂,₁ + mu · ‖XA − Z‖²``.
 
@@ -79,7 +83,7 @@ class FSSL(GraphProjection):
 
         smallest = 1 / (2 * row_lengths(X.T @ Z).max())
         if self.mu <= smallest:
-            raise ValueError(
+            raise ZeroProjectionError(
                 f"mu={self.mu} makes the projection zero. These data need mu above {smallest:.3g}."
             )
         A = self._iterate(_reweight(X, Z, A, self.mu), self.max_iter, self.tol)

@@ -9,6 +9,7 @@ from jsrdr import FSSL, LPP, RDR, SAIR
 from jsrdr.datasets import make_faces
 from jsrdr.graphs import unit_rows
 from jsrdr.methods import graph
+from jsrdr.methods.fssl import ZeroProjectionError
 from jsrdr.numerics.linalg import refined_ridge
 
 
@@ -94,7 +95,7 @@ def test_fssls_lanczos_and_dense_embeddings_agree(faces, monkeypatch):
 
 
 def test_fssl_reports_a_mu_that_leaves_nothing(faces):
-    with pytest.raises(ValueError, match="makes the projection zero"):
+    with pytest.raises(ZeroProjectionError, match="makes the projection zero"):
         FSSL(mu=0.01).fit(*faces)
 
 
