@@ -126,6 +126,7 @@ def headline(results: pd.DataFrame) -> str:
 def execute(notebook: str, folder: Path | None, **parameters: Any) -> None:
     """Execute one of our notebooks, and keep the executed copy in `folder` if one is given."""
     import papermill
+    from traitlets.config import Config
 
     print(f"Running {notebook}", flush=True)
     if folder:
@@ -138,4 +139,5 @@ def execute(notebook: str, folder: Path | None, **parameters: Any) -> None:
         progress_bar=False,
         request_save_on_cell_execute=False,
         stdout_file=sys.stdout,
+        config=Config({"KernelManager": {"transport_encryption": "auto"}}),
     )

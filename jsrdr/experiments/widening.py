@@ -1,6 +1,7 @@
 """Grow each method's grid until its best point lies inside it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -10,6 +11,7 @@ from jsrdr.datasets import Dataset
 from jsrdr.experiments.runner import run_experiment
 from jsrdr.experiments.summary import grid_edges
 from jsrdr.experiments.trials import Method
+from jsrdr.methods.fssl import ZeroProjectionError
 
 # The values that a grid may grow through. Each list ends at a true bound, or far past any use.
 STEPS: dict[str, list[float]] = {
@@ -35,30 +37,33 @@ def run_widening(
     Each grid is a dict of lists. New points keep their method's family and variant, or get the
     variant "wider grid" if it has none. Test images choose them, so they are not validated.
     """
-    rows = run_experiment(faces, methods, per_class, block, **options)
-    pooled, grids = rows, {name: dict(method.grid or {}) for name, method in methods.items()}
-    for step in count(1) if widen else []:
-        added: dict[str, list[dict]] = {}
-        for edge in open_edges(pooled).itertuples():
-            grid = grids[edge.method]
-            added.setdefault(edge.method, []).append(grid | {edge.parameter: [edge.beyond]})
+    run = partial(run_experiment, faces, per_class=per_class, block=block, **options)
+    parts = [run(methods)]
+    for name, method in methods.items() if widen else []:
+        parts += _wider_runs(run, name, method, parts[0][parts[0]["method"] == name])
+    return pd.concat(parts, ignore_index=True)
+
+
+def _wider_runs(
+    run: Callable[..., pd.DataFrame], name: str, method: Method, rows: pd.DataFrame
+) -> Iterator[pd.DataFrame]:
+    """The new rows of each step outwards, for one method that has these rows so far."""
+    grid = dict(method.grid or {})
+    family, variant = method.family or name, method.variant or "wider grid"
+    for step in count(1):
+        points = []
+        for edge in open_edges(rows).itertuples():
+            points.append(grid | {edge.parameter: [edge.beyond]})
             grid[edge.parameter] = [*grid[edge.parameter], edge.beyond]
-        if not added:
-            break
-        originals = {f"{name}, wider grid {step}": name for name in added}
-        wider = {
-            label: methods[name]._replace(
-                grid=added[name],
-                validate=False,
-                family=methods[name].family or name,
-                variant=methods[name].variant or "wider grid",
-            )
-            for label, name in originals.items()
-        }
-        new = run_experiment(faces, wider, per_class, block, **options)
-        rows = pd.concat([rows, new], ignore_index=True)
-        pooled = pd.concat([pooled, new.assign(method=new["method"].map(originals))])
-    return rows
+        if not points:
+            return
+        wider = method._replace(grid=points, validate=False, family=family, variant=variant)
+        try:
+            new = run({f"{name}, wider grid {step}": wider})
+        except ZeroProjectionError:  # FSSL's μ has a lower bound that depends on the data.
+            return
+        yield new
+        rows = pd.concat([rows, new.assign(method=name)])
 
 
 def open_edges(results: pd.DataFrame) -> pd.DataFrame:
