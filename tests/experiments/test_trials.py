@@ -121,7 +121,7 @@ def test_a_method_that_works_in_place_changes_nothing_for_the_next(faces):
 
 
 def test_diagnostics_describe_the_fit(faces):
-    model = L1GJSRDR(alpha=1.0, supervised=False, solver="paper", lam=1.0, random_state=0)
+    model = L1GJSRDR(26, alpha=1.0, supervised=False, solver="paper", lam=1.0, random_state=0)
     row = run_experiment(faces, {"m": model}, trials=1, validate=False).iloc[-1]
     X, y = trial_split(faces, Setting(), 0)[:2]
     model.fit(X, y)
