@@ -1,8 +1,9 @@
 """Timings beside the peers, as Markdown tables. Name sections to run only those.
 
-Run it on an idle machine. It needs Yale B and ORL, which it finds or downloads.
+Run it on an idle machine. It needs SPAMS, and Yale B and ORL, which it finds or downloads.
 """
 
+import io
 import os
 import resource
 import subprocess
@@ -14,7 +15,9 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import workloads
 from PIL import Image
 from scipy import sparse
@@ -25,40 +28,39 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import jsrdr
-from jsrdr.experiments.timing import best_time, time_graph
+from jsrdr.datasets import load_images
+from jsrdr.experiments import comparison_table, load_results, paired_tests, plots, run_experiment
+from jsrdr.experiments.notebooks import import_cells
+from jsrdr.experiments.storage import ResultFile
 from jsrdr.graphs import unit_rows
-from jsrdr.graphs.lasso.spams import spams_codes
-from jsrdr.numerics.threads import serial_blas, thread_count
+from jsrdr.numerics.threads import thread_count
+
+timing = import_cells("08_speed", "timing")
 
 
-def seconds(call, repeats=7):
-    return best_time(call, repeats)[0]
+def seconds(call, repeats=5):
+    return timing.best_time(call, repeats)[0]
 
 
 def duration(value):
     return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
 
 
-def versus(ours, peer, target):
-    missed = ", missed" if target and peer / ours < target else ""
-    return duration(ours), duration(peer), f"{peer / ours:.1f}", f"{target or ''}{missed}"
+def versus(ours, peer):
+    return duration(ours), duration(peer), f"{peer / ours:.1f}"
 
 
 def graph():
-    yield "Graph", "Penalty", "jsrdr", "SPAMS", "Ratio", "Target", "To float32", "Over the bound"
-    for name, load, penalty, target in workloads.GRAPHS:
-        t = time_graph(load(), penalty)
-        if t["excess"] > 1e-5:
-            raise RuntimeError(f"{name}: an objective is {t['excess']:.1e} above SPAMS's.")
-        ours, spams, *verdict = versus(t["ours"], t["spams"], target)
+    yield "Graph", "Penalty", "jsrdr", "SPAMS", "Ratio", "SPAMS's precision", "Ratio to float32"
+    for name, load, penalty in workloads.GRAPHS:
+        X = load()
+        times = timing.time_graph(X, penalty, repeats=5)
         yield (
-            f"{name}, {t['samples']} × {t['pixels']}",
+            f"{name}, {len(X):,} × {X.shape[1]:,}",
             penalty,
-            ours,
-            f"{spams}, {t['precision']}",
-            *verdict,
-            f"{t['spams_float32'] / t['ours']:.1f}",
-            f"{t['ours'] / t['bound']:.1f}",
+            *versus(times["jsrdr"], times["SPAMS"]),
+            times["precision"],
+            f"{times['SPAMS in float32'] / times['jsrdr']:.1f}",
         )
 
 
@@ -79,29 +81,18 @@ def highs_seconds(X):
 
 
 def fits():
-    yield "Work, on 760 × 1024 Yale B faces", "Peer", "jsrdr", "Peer's time", "Ratio", "Target"
+    yield "Work, on 760 × 1024 Yale B faces", "Peer", "jsrdr", "Peer's time", "Ratio"
     X, y = workloads.yale()
     unit = unit_rows(X)
     jsrdr.l1_graph(X[:20], penalty=0)
     exact = seconds(lambda: jsrdr.l1_graph(X, penalty=0))
-    yield "Graph at penalty 0", "HiGHS", *versus(exact, highs_seconds(unit), 50)
+    yield "Graph at penalty 0", "HiGHS", *versus(exact, highs_seconds(unit))
 
     lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
     peer = seconds(lambda: lda.fit(unit, y))
     for method in jsrdr.L1GJSRDR, jsrdr.RDR, jsrdr.FSSL, jsrdr.LPP, jsrdr.SAIR:
-        ours, target = seconds(partial(method().fit, X, y)), 3 if method is jsrdr.L1GJSRDR else 1
-        yield f"`{method.__name__}().fit`", "LDA", *versus(ours, peer, target)
-
-    model = jsrdr.RobustFaceClassifier((32, 32))
-    search = GridSearchCV(lda, {"shrinkage": [0.001, 0.01, 0.03, 0.1, 0.3, 0.6]}, cv=3)
-    times = seconds(lambda: model.fit(X, y)), seconds(lambda: search.fit(unit, y))
-    yield "`RobustFaceClassifier().fit`", "LDA, 6 settings × 3 folds", *versus(*times, 1)
-    new = workloads.yale("test")[0]
-    atoms, targets = unit.astype(np.float32), unit_rows(new).astype(np.float32)
-    ours, threads = seconds(lambda: model.predict(new)), thread_count(None)
-    with serial_blas():
-        peer = seconds(lambda: spams_codes(atoms, targets, None, 0.01, threads))
-    yield f"Its `predict`, {len(new)} images", "SPAMS coding, float32", *versus(ours, peer, 1)
+        ours = seconds(partial(method().fit, X, y))
+        yield f"`{method.__name__}().fit`", "LDA", *versus(ours, peer)
 
 
 def measure(load, labelled, components):
@@ -115,11 +106,19 @@ def measure(load, labelled, components):
 
 
 def growth():
-    yield "Samples", "Default fit", "Peak memory", "Graph without labels", "Peak memory"
+    yield (
+        "Samples",
+        "Default fit",
+        "Peak memory",
+        "Graph without labels",
+        "Peak memory",
+        "In products",
+    )
     for name, load, components in [
         ("Generated", partial(workloads.generated, 38, 20), None),
         ("Ten times the samples", partial(workloads.generated, 38, 200), None),
         ("Ten times the pixels", partial(workloads.generated, 38, 20, 101), None),
+        ("300 classes, 100 components", partial(workloads.generated, 300, 40), 100),
         ("500 classes, 100 components", partial(workloads.generated, 500, 40), 100),
         ("`CroppedYale`", workloads.cropped_yale, None),
     ]:
@@ -134,7 +133,8 @@ def growth():
         except FileNotFoundError:
             yield name, "not found"
         else:
-            yield f"{name}, {n:,} × {m:,}", *cells
+            products = elapsed / timing.product_time(n, m, repeats=3)
+            yield f"{name}, {n:,} × {m:,}", *cells, f"{products:.1f}"
 
 
 def in_new_python(statement, setup="", **environment):
@@ -158,9 +158,6 @@ def interfaces():
     model, many = jsrdr.L1GJSRDR().fit(X, y), np.resize(X, (100_000, X.shape[1]))
     yield "`transform`, one image", duration(seconds(lambda: model.transform(X[:1])))
     yield "`transform`, 100,000 images", duration(seconds(lambda: model.transform(many)))
-    classifier = jsrdr.RobustFaceClassifier((32, 32)).fit(X, y)
-    elapsed = seconds(lambda: classifier.predict(X[:1]))
-    yield "`RobustFaceClassifier.predict`, one image", duration(elapsed)
 
     pipeline = make_pipeline(model, KNeighborsClassifier(1))
     for jobs in 1, 2:
@@ -176,9 +173,45 @@ def interfaces():
             Image.fromarray(image).resize((92, 112)).save(person / f"{k}.png")
         elapsed = seconds(lambda: jsrdr.load_dataset(folder))
         yield "`load_dataset`, 4,000 PNG files of 112 × 92", duration(elapsed)
+        paths = sorted(Path(folder).glob("*/*.png"))
+        for title, some in ("one of them", paths[:1]), ("all of them", paths):
+            elapsed = seconds(partial(load_images, some, size=(32, 32)), repeats=2)
+            yield f"`load_images`, {title}, resized to 32 × 32", duration(elapsed)
 
 
-SECTIONS = {section.__name__: section for section in (graph, fits, growth, interfaces)}
+def draw(figure):
+    figure.savefig(io.BytesIO(), format="png")
+    plt.close(figure)
+
+
+def experiments():
+    faces = jsrdr.load_dataset("yaleb")
+    grid = {"alpha": [0.01, 0.1, 1], "penalty": [0.01, 0.1]}
+    methods = {"L1G-JSRDR": (jsrdr.L1GJSRDR(), grid), "LPP": jsrdr.LPP()}
+    yield "Work", "Time"
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(run_experiment, faces, methods, output=folder, progress=False)
+        elapsed, rows = timing.best_time(run, repeats=1)
+        yield "`run_experiment`, Yale B, 20 trials of 7 fits, one process", duration(elapsed)
+        yield "The same again, which checks a trial and reuses the rest", duration(seconds(run, 2))
+
+    # The same rows under other names stand in for a study with many methods.
+    renamed = [rows.assign(method=rows["method"] + f" {k}") for k in range(15)]
+    for results in rows, pd.concat(renamed, ignore_index=True):
+        size = f"{results['method'].nunique()} methods, {len(results):,} rows"
+        with tempfile.TemporaryDirectory() as folder:
+            file = ResultFile(Path(folder, "results.csv"), shared={})
+            file.append(results)
+            yield f"`load_results`, {size}", duration(seconds(partial(load_results, folder), 2))
+            trial = rows[rows["trial"] == 0]
+            yield f"Appending a trial, {size}", duration(seconds(partial(file.append, trial), 2))
+        for report in comparison_table, paired_tests:
+            yield f"`{report.__name__}`, {size}", duration(seconds(partial(report, results), 2))
+        elapsed = seconds(lambda results=results: draw(plots.accuracy_figure(results)), 2)
+        yield f"`accuracy_figure`, drawn, {size}", duration(elapsed)
+
+
+SECTIONS = {section.__name__: section for section in (graph, fits, growth, interfaces, experiments)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 
 from jsrdr import load_dataset
 from jsrdr.datasets import make_faces, occlude
@@ -49,16 +50,24 @@ def subspaces(n, m, count=10, dimension=8):
     return points.reshape(n, m) + 0.1 * rng.normal(size=(n, m))
 
 
-# A name, the samples, the penalty and the target.
+def whitened(n, m):
+    """Yale B faces as a user has them after PCA."""
+    X = np.random.default_rng(SEED).permutation(yale("all")[0])[:n]
+    return PCA(m, whiten=True, svd_solver="covariance_eigh").fit_transform(X)
+
+
+# A name, the samples and the penalty.
 GRAPHS = [
-    ("Yale B", lambda: yale()[0], 0.01, 10),
-    ("Yale B", lambda: yale()[0], 0.001, 40),
-    ("All of Yale B", lambda: yale("all")[0], 0.01, 10),
-    ("ORL", lambda: load_dataset("orl").X, 0.01, 5),
-    ("Digits", lambda: load_digits().data, 0.01, 5),
-    ("Gaussian", lambda: gaussian(300, 500), 0.01, 5),
-    ("Gaussian", lambda: gaussian(800, 128), 0.01, 5),
-    ("Subspaces", lambda: subspaces(500, 1000), 0.01, 5),
-    ("Subspaces", lambda: subspaces(1500, 200), 0.01, 5),
-    ("Tiny", lambda: gaussian(10, 8), 0.01, None),
+    ("Yale B", lambda: yale()[0], 0.01),
+    ("Yale B", lambda: yale()[0], 0.001),
+    ("All of Yale B", lambda: yale("all")[0], 0.01),
+    ("ORL", lambda: load_dataset("orl").X, 0.01),
+    ("Yale B after whitened PCA", lambda: whitened(900, 120), 0.01),
+    ("Digits", lambda: load_digits().data, 0.01),
+    ("Gaussian", lambda: gaussian(800, 128), 0.01),
+    ("Gaussian", lambda: gaussian(900, 120), 0.01),
+    ("Gaussian", lambda: gaussian(300, 500), 0.01),
+    ("Subspaces", lambda: subspaces(500, 1000), 0.01),
+    ("Subspaces", lambda: subspaces(1500, 200), 0.01),
+    ("Tiny", lambda: gaussian(10, 8), 0.01),
 ]

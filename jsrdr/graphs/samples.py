@@ -34,6 +34,11 @@ def class_members(y: ArrayLike | None, n_samples: int) -> list[NDArray]:
     """The row numbers of each class. Without labels, all samples form one class."""
     if y is None:
         return [np.arange(n_samples)]
+    if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+        raise ValueError(
+            f"y must hold one label for each sample, got shape {np.shape(y)}. "
+            "As a kernel for scikit-learn, use jsrdr.graphs.l1_kernel."
+        )
     labels = column_or_1d(y)
     if len(labels) != n_samples:
         raise ValueError(f"X has {n_samples} samples but y has {len(labels)} labels.")
