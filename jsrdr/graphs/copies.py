@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.utils import gen_batches
 
 from jsrdr.graphs.samples import SAFE_LENGTHS, check_samples, class_members
+from jsrdr.numerics.linalg import probe
 
 # A sample's near copies are at most this share as far from it as every other sample is. Between
 # different photos of one person in Yale B or ORL the share is nearly always higher.
@@ -22,6 +22,9 @@ OUTSIDERS = 2 * MAX_NEAR_COPIES
 ROUNDING = 1e-12
 # Samples whose distances to the others are held at one time.
 BATCH = 256
+# A large class is first searched in a random sketch with this many columns. That blurs distances
+# by about a tenth, so a wider gap counts there.
+SKETCH_COLUMNS, SKETCH_GAP, LARGE_CLASS = 128, 0.6, 1000
 
 
 def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
@@ -56,16 +59,39 @@ def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
     most = min(max(3, n // 10), (n - 1) // 2, MAX_NEAR_COPIES)
 
     outsiders = np.random.default_rng(0).permutation(n)[: 0 if y is None else OUTSIDERS]
-    to_outsiders = squares[:, None] - 2 * (points @ points[outsiders].T) + squares[outsiders]
+    to_outsiders = _squared_distances(points, points[outsiders], squares[outsiders])
     first_copy = np.arange(n)
     for members in class_members(y, n):
         own, other_class = points[members], ~np.isin(outsiders, members)
-        for batch in gen_batches(len(members), BATCH):
-            rows = members[batch]
-            to_own = squares[rows, None] - 2 * (own[batch] @ own.T) + squares[members]
+        searched = members
+        if len(members) > LARGE_CLASS and m > 2 * SKETCH_COLUMNS:
+            searched = members[_may_have_copies(own @ probe(m, SKETCH_COLUMNS), most)]
+        for start in range(0, len(searched), BATCH):
+            rows = searched[start : start + BATCH]
+            to_own = _squared_distances(points[rows], own, squares[members])
             ranked = np.sort(np.hstack([to_own, to_outsiders[rows][:, other_class]]))[:, : most + 2]
             before_gap = np.where(ranked[:, :-1] <= gap**2 * ranked[:, 1:], ranked[:, :-1], 0)
             reach = before_gap.max(axis=1, initial=0) + ROUNDING * squares[rows]
             first_copy[rows] = members[(to_own <= reach[:, None]).argmax(axis=1)]
     links = sparse.coo_array((np.ones(n), (np.arange(n), first_copy)), shape=(n, n))
     return connected_components(links, directed=False)[1]
+
+
+def _may_have_copies(sketch: NDArray, most: int) -> NDArray:
+    """For each row, whether another equals it, or a gap follows any of its ``most`` nearest."""
+    squares, found = np.vecdot(sketch, sketch), []
+    for start in range(0, len(sketch), BATCH):
+        rows = slice(start, start + BATCH)
+        distances = _squared_distances(sketch[rows], sketch, squares)
+        ranked = np.sort(np.partition(distances, most + 1)[:, : most + 2])[:, 1:]
+        gaps = ranked[:, :-1] <= SKETCH_GAP**2 * ranked[:, 1:]
+        found.append(gaps.any(axis=1) | (ranked[:, 0] <= ROUNDING * squares[rows]))
+    return np.concatenate(found)
+
+
+def _squared_distances(A: NDArray, B: NDArray, squares_of_b: NDArray) -> NDArray:
+    distances = A @ B.T
+    distances *= -2
+    distances += squares_of_b
+    distances += np.vecdot(A, A)[:, None]
+    return distances

@@ -47,3 +47,11 @@ def test_different_photos_are_rarely_copies(real_data, name, block):
     faces = load_dataset(real_data(name))
     X = unit_rows(occlude(faces.X, faces.image_shape, block, random_state=0))
     assert copy_groups(X, faces.y).max() + 1 >= 0.99 * len(X)
+
+
+def test_the_sketch_of_a_large_set_misses_no_copy():
+    rng = np.random.default_rng(0)
+    drawn = np.r_[np.arange(900), np.arange(50), np.full(100, 899)]
+    X = rng.random((900, 300))[drawn]
+    X[900:950] += 0.12 * rng.normal(size=(50, 300))  # a third as far away as the next sample
+    np.testing.assert_array_equal(copy_groups(X), drawn)
