@@ -21,7 +21,8 @@ test: $(READY)
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
-	"$(BIN)/pytest" --nbval --nbval-current-env tests jsrdr notebooks
+	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadscope --nbval --nbval-current-env \
+		notebooks tests jsrdr
 
 lab: $(READY)
 	"$(BIN)/jupyter" lab notebooks/01_method.ipynb --ServerApp.root_dir=.

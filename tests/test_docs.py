@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import nbformat
 import pooch
 import pytest
 
@@ -57,6 +58,16 @@ def test_the_reference_lists_every_public_name_and_argument(package):
             assert listed == str(bare).replace("'", '"'), f"docs/api.md is out of date for {name}"
 
 
-def test_the_readme_shows_the_recorded_verdicts():
-    verdicts = (ROOT / "figures/yaleb_verdicts.md").read_text("utf-8")
-    assert verdicts.strip() in (ROOT / "README.md").read_text("utf-8")
+@pytest.mark.parametrize(
+    ("page", "notebook", "start"),
+    [
+        ("README.md", "05_verdicts", "| Claim | Section |"),
+        ("docs/verdicts.md", "10_readings", "| Claim | Extended Yale B, SAIR tuned |"),
+    ],
+)
+def test_the_manual_shows_the_tables_that_the_notebooks_computed(page, notebook, start):
+    cells = nbformat.read(ROOT / "notebooks" / f"{notebook}.ipynb", as_version=4).cells
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    texts = [output.get("data", {}).get("text/markdown", "") for output in outputs]
+    table = next(text for text in texts if text.startswith(start)).partition("\n\n")[0]
+    assert table in (ROOT / page).read_text("utf-8")

@@ -35,24 +35,25 @@ def test_a_misspelt_parameter_stops_the_run(tmp_path):
 
 def test_a_parameter_file_decides_the_run(tmp_path):
     (tmp_path / "run.yaml").write_text(
-        "per_class: 3\nblock: 2\nalphas: [0, 0.5]\ntrials: 1\nseed: 7\noutput: out\n"
+        "dataset: synthetic\nper_class: 3\nblock: 2\nalphas: [0, 0.5]\n"
+        "trials: 1\nseed: 7\noutput: out\n"
     )
     command = [sys.executable, "-m", "papermill", REGULARISATION, "out.ipynb", "-f", "run.yaml"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     rows = load_results(tmp_path / "out" / "results")
     assert set(rows.groupby(["per_class", "block", "seed", "trial"]).groups) == {(3, 2, 7, 0)}
-    assert set(rows["params"].str.split().str[0]) == {"alpha=0.0", "alpha=0.5"}
+    assert set(rows["param_alpha"]) == {0, 0.5}
     assert (tmp_path / "out" / "figures" / "synthetic_alpha.pdf").exists()
 
 
 BROKEN_GRAPH = """
 import numpy as np
-from jsrdr.methods import L1GJSRDR
+from jsrdr.methods import L1GJSRDR, TrainingSet
 
-def fit(self, X, y, real=L1GJSRDR.fit):
-    return real(self, X, np.roll(y, 1))
+def fit_shared(self, training, dimension=None, real=L1GJSRDR.fit_shared):
+    return real(self, TrainingSet(training.X, np.roll(training.y, 1)), dimension)
 
-L1GJSRDR.fit = fit
+L1GJSRDR.fit_shared = fit_shared
 """
 
 

@@ -77,6 +77,8 @@ def reproduce(names: Sequence[str], output: Path, trials: int, **options: Any) -
         folder = output / safe_name(name)
         execute(TABLE, folder, dataset=source, output=str(folder), **options)
         print(f"\n{headline(load_recorded(folder=folder / 'results'))}\n")
+        if place == 0 and options.get("size") is None:  # Notebook 01 cannot resize.
+            execute("01_method", folder, dataset=source, output=str(folder))
         if names or place == 0 or not quick:
             for notebook in SECTIONS[1:] if quick else (*SECTIONS[1:], READINGS):
                 execute(notebook, folder, dataset=source, output=str(folder), **options)
@@ -140,4 +142,5 @@ def execute(notebook: str, folder: Path | None, **parameters: Any) -> None:
         request_save_on_cell_execute=False,
         stdout_file=sys.stdout,
         config=Config({"KernelManager": {"transport_encryption": "auto"}}),
+        extra_arguments=["--log-level=CRITICAL"],  # A kernel logs its own shutdown as an error.
     )

@@ -57,7 +57,8 @@ class Job:
         if self.dataset is not None:
             return [self._run(self.dataset, run_study, study, changes, progress=True)]
         saved = load_recorded(study=study, folder=self.results).groupby("dataset", sort=False)
-        found = [(protocol_for(str(name)), rows) for name, rows in saved]
+        changes = changes if self.results else {}  # The recorded runs follow the paper.
+        found = [(protocol_for(str(name), **changes), rows) for name, rows in saved]
         return [(protocol, rows.assign(dataset=protocol.title)) for protocol, rows in found]
 
     def live_run(

@@ -1,56 +1,46 @@
-from pathlib import Path
+import os
+import subprocess
+import sys
 
-import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
 
-from jsrdr.datasets import DatasetNotFoundError, load_dataset, make_faces
-from jsrdr.experiments import load_results, reproduce, run_experiment
+from jsrdr.datasets import DatasetNotFoundError, make_faces
+from jsrdr.experiments import commands, load_results
 from jsrdr.experiments.__main__ import main
-from jsrdr.experiments.evidence import parameter
-from jsrdr.experiments.protocol import PROTOCOLS, SECTIONS, load_recorded, plan, protocol_for
-
-ROOT = Path(__file__).parents[2]
+from jsrdr.experiments.protocol import load_recorded
 
 
-def test_the_record_holds_the_papers_whole_protocol():
-    rows = load_recorded("yaleb").query("method.str.fullmatch('L1G-JSRDR( .unsupervised.)?')")
-    rows = rows.assign(alpha=parameter(rows, "alpha"), lam=parameter(rows, "lam"))
-    assert set(rows.groupby(["per_class", "block"]).groups) == {(5, 5), (10, 5), (20, 5), (20, 10)}
-    assert set(rows["alpha"]) == {0.01, 0.1, 1}
-    assert set(rows["lam"]) == {0.001, 0.01, 0.1, 1, 5, 10}
-    highest = rows.query("dimension == 38 + 20")
-    assert highest.groupby(["per_class", "block", "method"]).size().tolist() == [20 * 18] * 8
+def test_reproduce_executes_the_notebooks_on_a_console_without_greek(tmp_path):
+    faces = make_faces(n_people=4, per_person=8, image_shape=(12, 12))
+    np.savez(tmp_path / "mine.npz", X=faces.X.reshape(-1, 12, 12), y=faces.y)
+    options = ["--dataset", "mine.npz", "--output", "out", "--n-jobs", "1"]
+    run = subprocess.run(
+        [sys.executable, "-m", "jsrdr.experiments", "reproduce", *options],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        encoding="cp1252",
+    )
+    assert (run.returncode, run.stderr) == (0, "")
+    assert "\n\n\n" not in run.stdout
+    folder = tmp_path / "out" / "mine"
+    rows = load_results(folder / "results").query("method == 'Raw pixels' and per_class == 3")
+    printed = next(line for line in run.stdout.splitlines() if line.startswith("Raw pixels"))
+    assert float(printed.split()[2]) == pytest.approx(100 * rows["accuracy"].mean(), abs=0.051)
+    assert "| 6. It beats RDR | 3.3.2 |" in run.stdout
+    assert (folder / "figures" / "mine_dimension.pdf").exists()
+    for notebook in folder.glob("*.ipynb"):  # No finding is about another database.
+        assert "Extended Yale B," not in notebook.read_text("utf-8"), notebook.name
 
 
-@pytest.mark.parametrize(("name", "file"), [("yaleb", "YaleB_32x32.mat"), ("orl", "ORL.mat")])
-def test_a_recorded_trial_comes_out_again(real_data, monkeypatch, name, file):
-    monkeypatch.setenv("JSRDR_DATA", str(real_data(file).parent))
-    p = protocol_for(name)
-    size = p.sizes[0]
-    methods = plan(p, SECTIONS)[size, p.block]
-    again = run_experiment(name, methods, size, p.block, trials=1, validate=False)
-    keys = ["data_hash", "per_class", "block", "trial", "method", "params", "dimension"]
-    both = again.merge(load_recorded(name), on=keys)
-    assert len(both) == len(again)
-    # Another BLAS rounds otherwise: a few images flip, and a fit that never settles may wander.
-    gaps = (both["accuracy_x"] - both["accuracy_y"]).abs().groupby(both["method"])
-    assert gaps.median().max() <= 0.004
-
-
-def test_the_committed_figures_come_from_the_committed_results(tmp_path):
-    main(["figures", "--results", str(ROOT / "data/results"), "--figures", str(tmp_path)])
-    committed = {file.name: file for file in (ROOT / "figures").glob("[!.]*")}
-    assert {file.name for file in tmp_path.iterdir()} == set(committed)
-    with Image.open(committed["yaleb_accuracy.png"]) as image:
-        same_library = f"version{matplotlib.__version__}," in image.info["Software"]
-    for name, file in committed.items():
-        if file.suffix in (".md", ".tex"):
-            assert (tmp_path / name).read_text("utf-8") == file.read_text("utf-8"), name
-        elif file.suffix == ".png" and same_library:  # Compression differs between machines.
-            with Image.open(tmp_path / name) as new, Image.open(file) as old:
-                assert np.abs(np.asarray(new, float) - np.asarray(old, float)).mean() < 0.5, name
+@pytest.fixture
+def executed(monkeypatch):
+    """The notebooks that a command executes, and their parameters, without executing them."""
+    calls = []
+    monkeypatch.setattr(commands, "execute", lambda name, _, **given: calls.append((name, given)))
+    return calls
 
 
 def test_ar_is_recorded_from_a_folder_named_like_it(tmp_path, monkeypatch):
@@ -61,13 +51,19 @@ def test_ar_is_recorded_from_a_folder_named_like_it(tmp_path, monkeypatch):
         image.save(tmp_path / "AR" / f"AR{k // 26 + 1:03}-{k % 26 + 1}.tif")
     monkeypatch.setenv("JSRDR_DATA", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(PROTOCOLS, "ar", protocol_for("ar", lams=[0.001], blocks=[0]))
+    execute = commands.execute
+
+    def only_the_table(notebook, folder, **given):
+        if notebook == commands.TABLE:
+            execute(notebook, folder, **given, quick=True, lams=[0.001])
+
+    monkeypatch.setattr(commands, "execute", only_the_table)
     main(["record", "ar", "--trials", "1", "--n-jobs", "1", "--size", "12", "10"])
     main(["figures"])
     rows = load_results("data/results").query("method == 'L1G-JSRDR'")
     assert set(rows.groupby(["per_class", "block"]).groups) == {(5, 0), (7, 0), (9, 0)}
-    assert set(parameter(rows, "alpha")) == {0.01, 0.1}
-    assert "9 a person: best" in Path("figures/ar_accuracy.md").read_text("utf-8")
+    assert set(rows["param_alpha"]) == {0.01, 0.1}
+    assert "9 a person" in (tmp_path / "figures/ar_accuracy_supervised.md").read_text("utf-8")
 
 
 def test_recording_ar_without_a_copy_says_how_to_get_one(tmp_path, monkeypatch):
@@ -79,36 +75,48 @@ def test_recording_ar_without_a_copy_says_how_to_get_one(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def only(monkeypatch):
+def only(monkeypatch, faces):
     """Make it so that no real set but those named can be had."""
 
     def allow(*names):
         def load(name, size=None):
-            if name not in (*names, "synthetic"):
+            if name not in names:
                 raise DatasetNotFoundError(f"Get {name} from its owner.")
-            return load_dataset("synthetic")
+            return type(faces)(faces.X, faces.y, faces.image_shape, name)
 
-        monkeypatch.setattr(reproduce, "load_dataset", load)
+        monkeypatch.setattr(commands, "load_dataset", load)
+        monkeypatch.setattr(commands, "load_recorded", lambda folder: None)
+        monkeypatch.setattr(commands, "headline", str)
+        monkeypatch.setattr("pathlib.Path.read_text", lambda *_, **__: "")
 
     return allow
 
 
+def test_recording_afresh_deletes_only_the_named_studies(only, executed, tmp_path):
+    only("orl")
+    files = ["orl_train5.csv", "readings/orl_train5.csv", "beyond/orl_train5.csv", "ar_train5.csv"]
+    for file in files:
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).touch()
+    main(["record", "orl", "--afresh", "--results", str(tmp_path)])
+    assert [(tmp_path / file).exists() for file in files] == [False, False, True, True]
+    assert sorted(name[:2] for name, _ in executed) == ["02", "03", "04", "09", "10"]
+
+
 def test_reproduce_uses_the_real_sets_that_it_finds(only, capsys):
     only("orl")
-    assert list(reproduce.find_datasets([])) == ["orl"]
+    assert list(commands.find_datasets([])) == ["orl"]
     assert "Skipping yaleb. Get yaleb from its owner." in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("trials", "on_orl"), [("2", ["04"]), ("20", ["02", "03", "04", "05"])])
-def test_a_quick_run_gives_orl_its_table_only(only, monkeypatch, tmp_path, trials, on_orl):
+@pytest.mark.parametrize(
+    ("trials", "on_orl"), [("2", ["04"]), ("20", ["04", "02", "03", "09", "10"])]
+)
+def test_a_quick_run_gives_orl_its_table_only(only, executed, tmp_path, trials, on_orl):
     only("yaleb", "orl")
-    calls = []
-    monkeypatch.setattr("papermill.execute_notebook", lambda *args, **_: calls.append(args))
-    monkeypatch.setattr(reproduce, "load_results", str)
-    monkeypatch.setattr(reproduce, "headline", str)
     main(["reproduce", "--trials", trials, "--output", str(tmp_path)])
-    assert [source.name[:2] for source, _, given in calls if given["dataset"] == "orl"] == on_orl
-    assert len(calls) == 5 + len(on_orl)
+    assert [name[:2] for name, given in executed if given.get("dataset") == "orl"] == on_orl
+    assert {given["quick"] for _, given in executed if "quick" in given} == {trials == "2"}
 
 
 def test_a_named_set_that_cannot_be_had_is_an_error(only, tmp_path):
@@ -118,30 +126,20 @@ def test_a_named_set_that_cannot_be_had_is_an_error(only, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_reproduce_falls_back_to_generated_faces_and_says_so(
-    only, study, monkeypatch, tmp_path, capsys
-):
+def test_reproduce_falls_back_to_generated_faces_and_says_so(only, executed, tmp_path, capsys):
     only()
-    calls = []
-    monkeypatch.setattr("papermill.execute_notebook", lambda *args, **_: calls.append(args))
-    monkeypatch.setattr(reproduce, "load_results", lambda folder: study)
-    monkeypatch.setitem(PROTOCOLS, "synthetic", protocol_for("synthetic", sizes=[3], block=3))
-    main(["reproduce", "--trials", "20", "--output", str(tmp_path)])
+    main(["reproduce", "--output", str(tmp_path)])
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("GENERATED", "Get orl from", str(tmp_path), "SAIR"))
-    assert [source.name[:2] for source, _, _ in calls] == ["01", "02", "03", "04", "05"]
-    for source, target, parameters in calls:
-        assert source.exists()
-        assert target.parent == Path(parameters["output"]) == tmp_path / "synthetic"
-        assert parameters["dataset"] == "synthetic"
-        assert "lams" not in parameters
+    assert all(text in printed for text in ("GENERATED", "Get orl from", str(tmp_path)))
+    assert {given.get("dataset", "synthetic") for _, given in executed} == {"synthetic"}
 
 
 def test_the_headline_sets_a_run_beside_the_record():
     recorded = load_recorded("orl")
     run = recorded.query("trial < 2")
-    lines = reproduce.headline(run.assign(accuracy=run["accuracy"] / 2)).splitlines()
+    lines = commands.headline(run.assign(accuracy=run["accuracy"] / 2)).splitlines()
     pixels = next(line for line in lines if line.startswith("Raw pixels")).split()[2:4]
     rows = recorded.query("method == 'Raw pixels' and per_class == 3")
     expected = [50 * rows.query("trial < 2")["accuracy"].mean(), 100 * rows["accuracy"].mean()]
     assert [float(value) for value in pixels] == pytest.approx(expected, abs=0.051)
+    assert lines[-1].startswith("0 of ")

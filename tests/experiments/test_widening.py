@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator
+
+from jsrdr import FSSL, LPP
+from jsrdr.experiments import Method, best_rows, run_experiment
+from jsrdr.experiments.widening import open_edges, run_widening
+
+
+class Peaked(BaseEstimator):
+    """Errs on more test images the further `alpha` and `lam` are from their best values."""
+
+    def __init__(self, alpha=1.0, lam=1.0, best_alpha=1.0):
+        self.alpha, self.lam, self.best_alpha = alpha, lam, best_alpha
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        distances = np.log10([(self.alpha + 1e-5) / (self.best_alpha + 1e-5), self.lam / 0.01])
+        labels = X[:, 0].astype(int)
+        wrong = round(np.abs(distances).sum())
+        labels[:wrong] = 1 - labels[:wrong]
+        return labels
+
+
+LABELLED = np.arange(40) % 2
+DATA = (np.c_[LABELLED, LABELLED], LABELLED)
+
+
+@pytest.mark.parametrize("best_alpha", [0.0, 0.001, 100.0])
+def test_a_grid_grows_until_it_holds_the_best_point(best_alpha):
+    method = Method(Peaked(best_alpha=best_alpha), {"alpha": [0.1, 1.0], "lam": [0.1, 1.0]})
+    rows = run_widening(DATA, {"Mine": method}, 3, 0, trials=1)
+    assert not rows.duplicated("params").any()
+    assert set(rows["family"]) == {"Mine"}
+    assert (rows["variant"] == "").sum() == 4
+    pooled = rows.assign(method="Mine")
+    (best,) = best_rows(pooled).itertuples()
+    assert (best.param_alpha, best.param_lam, best.accuracy) == (best_alpha, 0.01, 1.0)
+    assert open_edges(pooled).empty
+
+
+@pytest.mark.parametrize(("supervised", "beyond"), [(True, []), (False, [10])])
+def test_a_whole_class_is_a_bound_only_with_labels(faces, supervised, beyond):
+    method = Method(LPP(supervised=supervised), {"n_neighbors": [1, 5]})
+    rows = run_experiment(faces, {"LPP": method}, 6, 0, trials=1, validate=False)
+    favoured = rows.assign(accuracy=rows["param_n_neighbors"] / 10)
+    assert open_edges(favoured)["beyond"].tolist() == beyond
+
+
+def test_widening_stops_where_fssl_has_no_projection(faces, monkeypatch):
+    monkeypatch.setattr("jsrdr.experiments.widening.STEPS", {"mu": [1e-6]})
+    grid = {"mu": [100.0, 100.001]}  # Equal scores, so the lower one is the best.
+    rows = run_widening(faces, {"FSSL": Method(FSSL(), grid)}, 4, 0, trials=1, validate=False)
+    assert open_edges(rows)["beyond"].tolist() == [1e-6]
+    assert set(rows["param_mu"]) == set(grid["mu"])
