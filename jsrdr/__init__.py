@@ -5,7 +5,7 @@ from importlib.metadata import version
 from jsrdr.datasets import load_dataset
 from jsrdr.graphs import knn_graph, l1_coefficients, l1_graph
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
-from jsrdr.recognition import RobustFaceClassifier
+from jsrdr.recognition import FaceAligner, OcclusionRepair, RobustFaceClassifier
 
 __version__ = version("jsrdr")
 
@@ -15,6 +15,8 @@ __all__ = [
     "LPP",
     "RDR",
     "SAIR",
+    "FaceAligner",
+    "OcclusionRepair",
     "RobustFaceClassifier",
     "knn_graph",
     "l1_coefficients",

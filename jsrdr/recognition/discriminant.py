@@ -1,8 +1,11 @@
-"""Shrinkage LDA, with its leave-one-out scores in closed form.
+"""Shrinkage LDA, with the scores of a sample or a person left out in closed form.
 
 With R the samples less their class means and A = (RᵀR + ridge·I)⁻¹, a sample x matches a class
 mean μ by xAμ / √(μAμ) ("cosine") or by xAμ − μAμ / 2 ("euclidean", the usual rule). Either is
 linear in x. The origin is the mean of the class means.
+
+Features come as an array Z of shape (n_parts, n_samples, n_features). Parts are taken to be
+uncorrelated: each has its own A, and their products are added.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,49 +20,119 @@ METRICS = ("cosine", "euclidean")
 TINY = 1e-12
 
 
+def class_means(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The mean row of each class."""
+    shares = 1 / np.bincount(codes)[codes]
+    return sparse.csr_array((shares, (codes, np.arange(len(Z))))) @ Z
+
+
 def subtract_class_means(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Turn Z into R in place, and return the class means."""
-    shares = 1 / np.bincount(codes)[codes]
-    means = sparse.csr_array((shares, (codes, np.arange(len(Z))))) @ Z
+    means = class_means(Z, codes)
     for row, code in zip(Z, codes, strict=True):  # Row by row, to need no second copy of Z.
         row -= means[code]
     return means
 
 
-def sample_variance(R: np.ndarray, n_classes: int) -> float:
-    """A sample's expected squared distance from its class mean: the unit of our ridges."""
-    return max(float(np.vdot(R, R)) / max(len(R) - n_classes, 1), TINY)
+def has_repeats(codes: np.ndarray) -> bool:
+    """Whether the samples can show how a class varies: three or more for every two classes."""
+    return len(codes) >= 1.5 * len(np.unique(codes))
 
 
-def fit_discriminant(
-    Z: np.ndarray, codes: np.ndarray, ridge: float, metric: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and offsets of each class's score. Z is overwritten."""
-    means = subtract_class_means(Z, codes)
-    origin, variance = means.mean(axis=0), sample_variance(Z, len(means))
-    means -= origin
-    weights = Ridge(Z).factor(ridge * variance).solve(means.T).T
-    lengths = np.vecdot(weights, means)
+def match(products: np.ndarray, lengths: np.ndarray, metric: str) -> np.ndarray:
+    """Scores from the products xAμ and the squared lengths μAμ."""
     if metric == "cosine":
-        weights /= np.sqrt(np.maximum(lengths, TINY))[:, None]
-    return weights, -weights @ origin - (lengths / 2 if metric == "euclidean" else 0)
+        return products / np.sqrt(np.maximum(lengths, TINY))
+    return products - lengths / 2
+
+
+class Rule:
+    """The scores of a fitted discriminant, given each part's origin, means μ about it, and Aμ."""
+
+    def __init__(
+        self, origin: np.ndarray, means: np.ndarray, weights: np.ndarray, metric: str
+    ) -> None:
+        self.origin, self.weights, self.metric = origin, weights, metric
+        self.lengths = np.vecdot(weights, means).sum(axis=0)
+
+    def scores(self, Z: np.ndarray) -> np.ndarray:
+        """A row for each sample and a column for each class."""
+        products = ((Z - self.origin) @ self.weights.mT).sum(axis=0)
+        return match(products, self.lengths, self.metric)
+
+
+class Discriminant:
+    """Fits `rule`, and can then score a class's samples as if it had never been seen.
+
+    Without repeats the samples themselves stand in for R. That plays down what many classes
+    share, such as the direction of the light. Z is overwritten.
+    """
+
+    def __init__(self, Z: np.ndarray, codes: np.ndarray, ridge: float, metric: str) -> None:
+        self.codes, self.metric = codes, metric
+        if has_repeats(codes):
+            self.means = np.array([subtract_class_means(part, codes) for part in Z])
+            self.subtracted = self.means
+            variances = [_sample_variance(part, codes) for part in Z]
+        else:
+            self.means = np.array([class_means(part, codes) for part in Z])
+            self.subtracted = np.zeros_like(self.means)
+            variances = [max(part.var(axis=0).sum(), TINY) for part in Z]
+        self.R = Z
+        self.systems = [Ridge(R).factor(ridge * v) for R, v in zip(Z, variances, strict=True)]
+        origin = self.means.mean(axis=1, keepdims=True)
+        centred = self.means - origin
+        self.rule = Rule(origin, centred, self._times_A(centred), metric)
+
+    def scores_without(self, classes: np.ndarray) -> np.ndarray:
+        """The scores that these classes' samples get, for the other classes, from a fit on those.
+
+        Woodbury's identity takes their rows out of RᵀR. The ridge stays that of the whole set.
+        """
+        rows = np.isin(self.codes, classes)
+        means, weights = (np.delete(a, classes, axis=1) for a in (self.means, self.rule.weights))
+        origin = means.mean(axis=1, keepdims=True)
+        means -= origin
+        weights -= weights.mean(axis=1, keepdims=True)
+        R = self.R[:, rows]
+        RA = self._times_A(R)
+        weights += np.linalg.solve(np.eye(rows.sum()) - RA @ R.mT, RA @ means.mT).mT @ RA
+        samples = R + self.subtracted[:, self.codes[rows]]
+        return Rule(origin, means, weights, self.metric).scores(samples)
+
+    def _times_A(self, Z: np.ndarray) -> np.ndarray:
+        return np.array(
+            [system.solve(rows.T).T for system, rows in zip(self.systems, Z, strict=True)]
+        )
 
 
 def leave_one_out(
     Z: np.ndarray, codes: np.ndarray, ridges: Sequence[float]
-) -> Iterator[tuple[float, str, np.ndarray]]:
-    """For each ridge and metric, the scores that each sample gets from a fit on the others.
+) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
+    """For each ridge, the products and lengths that each sample gets from a fit on the others.
+
+    The origin and the ridge's unit stay those of the whole set. Classes of one give no rows.
+    """
+    parts = [_leave_one_out(part, codes, ridges) for part in Z]
+    for ridge, *terms in zip(ridges, *parts, strict=True):
+        products, lengths = np.sum(terms, axis=0)
+        yield ridge, products, lengths
+
+
+def _leave_one_out(
+    Z: np.ndarray, codes: np.ndarray, ridges: Sequence[float]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The same for one part.
 
     Taking out a sample with residual r from a class of n moves that class's mean by −r / (n − 1)
     and takes n rrᵀ / (n − 1) from RᵀR, so one eigendecomposition serves every sample and ridge.
-    The origin and the ridge's unit stay those of the whole set. Classes of one give no rows.
     """
     R = Z - Z.mean(axis=0)
     if len(R) < R.shape[1]:  # Fewer coordinates with the same inner products.
         gram = R @ R.T
         R = np.linalg.cholesky(gram + TINY * (1 + gram.trace()) * np.eye(len(R)))
     means = subtract_class_means(R, codes)
-    variance = sample_variance(R, len(means))
+    variance = _sample_variance(R, codes)
     energies, axes = np.linalg.eigh(R.T @ R / variance)
     others = np.bincount(codes)[codes] - 1
     R, own, others = R[others > 0], codes[others > 0], others[others > 0, None]
@@ -74,7 +147,9 @@ def leave_one_out(
         lengths = m_m.diagonal() - shift * (2 * r_m - shift * r_r)
         r_m -= shift * r_r
         gain = r_m / (others / (others + 1) - r_r)  # Sherman and Morrison's correction to A.
-        x_m += gain * r_x
-        lengths += gain * r_m
-        yield ridge, "cosine", x_m / np.sqrt(np.maximum(lengths, TINY))
-        yield ridge, "euclidean", x_m - lengths / 2
+        yield x_m + gain * r_x, lengths + gain * r_m
+
+
+def _sample_variance(R: np.ndarray, codes: np.ndarray) -> float:
+    """A sample's expected squared distance from its class mean: the unit of our ridges."""
+    return max(float(np.vdot(R, R)) / max(len(R) - len(np.unique(codes)), 1), TINY)

@@ -1,17 +1,21 @@
 """The ways to describe a repaired image, among which validation chooses."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from jsrdr.datasets.shapes import Shape
 from jsrdr.graphs import unit_rows
-from jsrdr.recognition.images import Shape, shrunk, smooth, tone_map
+from jsrdr.recognition.images import shrunk, smooth, tone_map
 
 # Larger images are read at about this side. Twice as much recognised no better, and a fixed side
 # bounds the number of features.
 SIDE = 32
 # A gradient this far below the image's mean one is mostly noise, and is not scaled up in full.
-FAINT_EDGE = 0.3
+FAINT_EDGE = 0.2
+# The width in pixels over which an edge's strength is measured.
+EDGE_WIDTH = 0.8
 # Pooling blurs by this share of a cell, so that an edge crosses into the next one gradually.
 CELL_BLUR = 0.7
 
@@ -24,45 +28,63 @@ class View(NamedTuple):
     features : "edges" (their directions), "unit values" (rows of length one) or "values"
     pooling : the side of the cells that features are averaged over; larger ones forgive shifts
     tone : a key of `TONES`
+    mirror : whether an image is described in two parts, as `describe` explains
     """
 
     features: str
     pooling: int = 1
     tone: str = "square root"
+    mirror: bool = True
 
     def describe(self, levels: np.ndarray, shape: Shape | None) -> np.ndarray:
-        """Features of shape (n_samples, channels, places)."""
-        values = tone_map(levels, self.tone)[:, None]
-        if shape:
-            images = _read(values, shape)
-            values = self._pool(edge_directions(images) if self.features == "edges" else images)
-        if self.features == "values":
-            return values
-        return unit_rows(values.reshape(len(values), -1)).reshape(values.shape)
+        """Features of shape (n_parts, n_samples, n_features).
 
-    def average(self, X: np.ndarray, shape: Shape) -> np.ndarray:
-        """A value for each pixel, such as a mask, averaged over each place of `describe`."""
-        return self._pool(_read(X, shape))
+        An image has two parts: the sum of its left half and its mirrored right half, and their
+        difference. Whatever can happen to one side of a face can happen to the other, so the two
+        are uncorrelated, and learning each apart is like having every image mirrored as well.
+        """
+        values = tone_map(levels, self.tone)
+        if not shape:
+            return (unit_rows(values) if self.features == "unit values" else values)[None]
+        images = read(values, shape)
+        if self.features == "edges":
+            # Four channels, so that opposite edges in one cell do not cancel.
+            down, right = edge_directions(images)
+            channels = np.maximum(np.stack([right, down, -down, -right], axis=1), 0)
+            opposite = [3, 1, 2, 0]  # A mirror swaps right and left.
+        else:
+            channels, opposite = images[:, None], [0]
+        cells = pool(channels, self.pooling, CELL_BLUR * (self.pooling - 1))
+        cells = unit_rows(cells.reshape(len(cells), -1)).reshape(cells.shape)
+        half = math.ceil(np.size(cells, axis=-1) / 2)
+        left, mirrored = cells[..., :half], cells[..., ::-1][:, opposite, :, :half]
+        parts = [left + mirrored, left - mirrored] if self.mirror else [cells]
+        return np.reshape(parts, (len(parts), len(cells), -1))
 
-    def _pool(self, images: np.ndarray) -> np.ndarray:
-        height, width = (-(-side // self.pooling) for side in images.shape[2:])
-        pooled = smooth(images, CELL_BLUR * (self.pooling - 1), (height, width))
-        return pooled.reshape(len(images), -1, height * width)
+
+def read(X: np.ndarray, shape: Shape) -> np.ndarray:
+    """Rows as images of about `SIDE` pixels a side, or fewer."""
+    return smooth(X.reshape(-1, *shape), 0, shrunk(shape, SIDE))
 
 
-def edge_directions(images: np.ndarray) -> np.ndarray:
-    """How far each pixel's gradient points down, right, up and left, whatever its strength.
+def pool(images: np.ndarray, cell: int, blur: float) -> np.ndarray:
+    """Blur images, and average them over cells of about this side."""
+    height, width = (math.ceil(side / cell) for side in images.shape[-2:])
+    return smooth(images, blur, (height, width))
+
+
+def edge_directions(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient down and right at each corner between pixels, over the strength of those near.
 
     Light changes an edge's strength far more than its direction, and an occluder's edges, however
-    strong, count no more than the face's. (n, 1, height, width) becomes (n, 4, height, width).
+    strong, count no more than the face's.
     """
-    slopes = np.zeros((len(images), 2, *images.shape[2:]))
-    slopes[:, :1, :-1], slopes[:, 1:, :, :-1] = np.diff(images, axis=2), np.diff(images, axis=3)
-    energy = np.square(slopes).sum(axis=1, keepdims=True)
-    faint = FAINT_EDGE * np.sqrt(energy).mean(axis=(2, 3), keepdims=True)
-    slopes /= np.sqrt(energy + faint**2 + np.finfo(float).eps)
-    return np.maximum(np.concatenate([slopes, -slopes], axis=1), 0)
-
-
-def _read(X: np.ndarray, shape: Shape) -> np.ndarray:
-    return smooth(X.reshape(-1, 1, *shape), 0, shrunk(shape, SIDE))
+    n, height, width = images.shape
+    down, right = np.zeros((2, n, height + 1, width + 1))
+    falling = images[:, 1:, 1:] - images[:, :-1, :-1]
+    rising = images[:, :-1, 1:] - images[:, 1:, :-1]
+    down[:, 1:-1, 1:-1], right[:, 1:-1, 1:-1] = falling - rising, falling + rising
+    energy = down**2 + right**2
+    faint = FAINT_EDGE * np.sqrt(energy).mean(axis=(1, 2), keepdims=True)
+    strength = np.sqrt(smooth(energy, EDGE_WIDTH) + faint**2 + np.finfo(float).eps)
+    return down / strength, right / strength

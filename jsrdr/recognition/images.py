@@ -1,14 +1,14 @@
-"""Rows as pictures: their shape, their tones, and smoothing them."""
+"""Rows as pictures: their grey levels, their tones, and smoothing them."""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from sklearn.utils import gen_batches
 
-Shape = tuple[int, int]
+from jsrdr.datasets.shapes import Shape, find_shape
 
 # Each maps levels (0 is black, 1 is white) to tones; later ones open the shadows more. The
 # logarithm turns linear below one step of an 8-bit image, where only noise is left.
@@ -22,10 +22,60 @@ TONES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 BATCH_VALUES = 2**15
 # The width in pixels of a Gaussian that falls mostly on the eight nearest neighbours.
 NEIGHBOURHOOD = 0.8
-# Below this side there are too few pixels to tell a picture from a table.
-SMALLEST_GUESS = 8
-# Neighbours' mean difference over far pixels': about 0.4 in faces and 1 in tables.
-NEIGHBOUR_LIKENESS = 0.85
+# At most this share of the values at either end may be wild, as a dead or saturated pixel is.
+WILD_SHARE = 0.02
+# Levels are cut this far beyond black and white: still clearly wrong, but too small to sway a fit.
+MARGIN = 1.0
+
+
+class Scale(NamedTuple):
+    """The value of black, and how far above it white lies, for each row or each column."""
+
+    black: np.ndarray
+    span: np.ndarray
+
+    def levels(self, values: np.ndarray) -> np.ndarray:
+        """The values as levels, where 0 is black and 1 is white."""
+        return np.clip((values - self.black) / self.span, -MARGIN, 1 + MARGIN, order="C")
+
+    def values(self, levels: np.ndarray) -> np.ndarray:
+        """Levels in the units that they came from."""
+        return self.black + self.span * levels
+
+
+def find_scale(X: np.ndarray, wild_share: float = WILD_SHARE) -> Scale:
+    """Each row's least and greatest value, but for a few that lie far beyond all the others."""
+    ranked = np.sort(X, axis=1).astype(np.float64, copy=False)
+    few = round(wild_share * X.shape[1])
+    low, high = ranked[:, [few]], ranked[:, [-1 - few]]
+    reach = np.where(high > low, MARGIN * (high - low), np.inf)
+    usual = (ranked >= low - reach) & (ranked <= high + reach)
+    black = ranked.min(axis=1, keepdims=True, where=usual, initial=np.inf)
+    white = ranked.max(axis=1, keepdims=True, where=usual, initial=-np.inf)
+    return Scale(black, np.where(white > black, white - black, 1.0))
+
+
+class Reader:
+    """Puts rows on the scale of levels.
+
+    Each image has its own black and white, so its units and exposure do not matter. In a table,
+    each column keeps the whole range of the `training` rows, since its rare values may matter.
+    """
+
+    def __init__(self, training: np.ndarray, image_shape: Shape | None) -> None:
+        self.shape = find_shape(training, image_shape)
+        self.columns: Scale | None = None
+        if not self.shape:
+            black, span = find_scale(training.T, wild_share=0)
+            self.columns = Scale(black.T, span.T)
+
+    def scale(self, X: np.ndarray) -> Scale:
+        """The scale of these rows."""
+        return self.columns or find_scale(X)
+
+    def levels(self, X: np.ndarray) -> np.ndarray:
+        """These rows as levels."""
+        return self.scale(X).levels(X)
 
 
 def tone_map(levels: np.ndarray, tone: str) -> np.ndarray:
@@ -36,35 +86,6 @@ def tone_map(levels: np.ndarray, tone: str) -> np.ndarray:
 def batches(X: np.ndarray) -> Iterator[slice]:
     """Slices of X's rows, small enough for the cache."""
     return gen_batches(len(X), max(BATCH_VALUES // X.shape[1], 8))
-
-
-def find_shape(X: np.ndarray, image_shape: Shape | None) -> Shape | None:
-    """Check a given shape against X. With none, recognise square pictures and nothing else.
-
-    In a picture a pixel is more like those beside and below it than the one half a row on. That is
-    untrue of tables, where order means nothing, and of spectra, where nearer is more alike.
-    """
-    m = X.shape[1]
-    if image_shape is None:
-        side = round(m**0.5)
-        if side * side != m or side < SMALLEST_GUESS:
-            return None
-        sample = X[:: len(X) // 100 + 1].astype(np.float64)  # A hundred rows are enough to tell.
-        lags = (1, side, side // 2)
-        beside, below, far = (np.abs(sample[:, k:] - sample[:, :-k]).mean() for k in lags)
-        return (side, side) if max(beside, below) < NEIGHBOUR_LIKENESS * far else None
-    sides = np.ravel(np.asarray(image_shape, dtype=object))
-    if len(sides) != 2 or not all(isinstance(side, Integral) and int(side) > 0 for side in sides):
-        raise ValueError(
-            f"image_shape must be None or (height, width) in whole pixels, got {image_shape!r}."
-        )
-    height, width = map(int, sides)
-    if height * width != m:
-        raise ValueError(
-            f"image_shape={image_shape!r} has {height * width} pixels, but X has {m} features. "
-            "Give (height, width) of grey images, one image a row."
-        )
-    return height, width
 
 
 def shrunk(shape: Shape, side: int) -> Shape:

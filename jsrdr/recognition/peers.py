@@ -21,7 +21,11 @@ CODED_AT_ONCE = 2048
 
 
 class ToneMap(TransformerMixin, BaseEstimator):
-    """Map grey levels through one of `TONES`, then scale each row to unit length."""
+    """Map grey levels through one of `TONES`, then scale each row to unit length.
+
+    >>> ToneMap("square root").fit_transform([[9, 16], [0, 25]]).round(2).tolist()
+    [[0.6, 0.8], [0.0, 1.0]]
+    """
 
     def __init__(self, tone: str = "square root") -> None:
         self.tone = tone
@@ -44,6 +48,16 @@ class ShrinkageLDA(ClassifierMixin, BaseEstimator):
     """`LinearDiscriminantAnalysis(solver="lsqr", shrinkage=...)`, solved on the smaller side.
 
     It predicts as scikit-learn's does, and is quick enough to tune on every split of a study.
+
+    References
+    ----------
+    Friedman, "Regularized discriminant analysis", JASA 84(405), 1989.
+
+    Examples
+    --------
+    >>> X, y = [[0, 1], [1, 1], [5, 0], [6, 1]], ["a", "a", "b", "b"]
+    >>> ShrinkageLDA().fit(X, y).predict([[5, 1]]).tolist()
+    ['b']
     """
 
     def __init__(self, shrinkage: float = 0.1) -> None:
@@ -70,10 +84,22 @@ class ShrinkageLDA(ClassifierMixin, BaseEstimator):
 
 
 class SparseRepresentationClassifier(ClassifierMixin, BaseEstimator):
-    """Sparse-representation classification with a pixel error (Wright et al., 2009).
+    """Sparse-representation classification with a pixel error.
 
     A sample is coded by all training samples as in the L1 graph, at the given `penalty`. The class
     whose part of the code comes closest to the sample less its pixel error wins.
+
+    References
+    ----------
+    Wright, Yang, Ganesh, Sastry and Ma, "Robust face recognition via sparse representation",
+    IEEE TPAMI 31(2), 2009.
+
+    Examples
+    --------
+    >>> from jsrdr.datasets import make_faces
+    >>> faces = make_faces(n_people=3, per_person=10)
+    >>> SparseRepresentationClassifier().fit(faces.X[1:], faces.y[1:]).predict(faces.X[:1]).tolist()
+    [0]
     """
 
     def __init__(self, penalty: float = 0.01) -> None:

@@ -5,14 +5,14 @@ ridge code, which costs two small matrix products, and the errors may lie side b
 constants are shares of the image's size or variance, or odds; docs/recognition.md has their source.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import eigh
+from numpy.typing import ArrayLike
 
+from jsrdr.datasets.shapes import Shape
 from jsrdr.graphs import unit_rows
-from jsrdr.numerics.linalg import orthonormal
-from jsrdr.recognition.images import NEIGHBOURHOOD, Shape, batches, neighbour_sum, smooth, tone_map
+from jsrdr.recognition.images import NEIGHBOURHOOD, batches, neighbour_sum, smooth, tone_map
+from jsrdr.recognition.steps import ImageStep
+from jsrdr.recognition.subspace import Subspace
 
 # Light's noise grows as its square root, so in this tone errors are of like size everywhere.
 TONE = "square root"
@@ -35,14 +35,56 @@ FIRST_SPECK_SHARE, SPECK_SHARES = 0.05, (1e-4, 0.5)
 LEAST_ERROR = 0.002
 # Draws the local correction to zero where a pixel has no trusted neighbour.
 LEAST_TRUST = 0.05
+# With fewer features than this, a sample's median error says too little to single any out.
+FEWEST_FEATURES = 32
 
 
-class Repair(NamedTuple):
-    """Repaired rows, with each value's probability of having been bad."""
+class OcclusionRepair(ImageStep):
+    """Fill in the pixels that the training images cannot explain, and leave the rest unchanged.
 
-    levels: np.ndarray
-    damage: np.ndarray  # Bad in any way.
-    regions: np.ndarray  # Inside an occluded region, where the filling is only a guess.
+    The training images may all be occluded too. `fit_transform` repairs each by the others.
+
+    Parameters
+    ----------
+    image_shape : (height, width), optional
+        The shape of the grey image in each row. Without it, square images are recognised as such
+        and other rows are taken as plain features, whose wild values are repaired one by one.
+
+    Attributes
+    ----------
+    image_shape_ : (height, width), or None if the rows were not taken as images
+
+    References
+    ----------
+    Wright, Yang, Ganesh, Sastry and Ma, "Robust face recognition via sparse representation",
+    IEEE TPAMI 31(2), 2009: an image as a mix of others plus an error on few pixels.
+
+    Examples
+    --------
+    >>> from jsrdr.datasets import make_faces, occlude
+    >>> faces = make_faces(n_people=5, per_person=12)
+    >>> hidden = occlude(faces.X, faces.image_shape, block=8, kind="noise", random_state=0)
+    >>> repaired = OcclusionRepair(faces.image_shape).fit_transform(hidden)
+    >>> bool(np.linalg.norm(repaired - faces.X) < 0.5 * np.linalg.norm(hidden - faces.X))
+    True
+    """
+
+    most_learnt = 1000
+
+    def occlusion_mask(self, X: ArrayLike) -> np.ndarray:
+        """A boolean array of X's shape, true where `transform` replaces a value."""
+        samples = self._checked(X)
+        return self._change_all(samples) != samples
+
+    def _learn(self, levels: np.ndarray) -> None:
+        self._model = OcclusionModel(levels, self.image_shape_)
+
+    def _change(self, samples: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+        if samples.shape[1] < FEWEST_FEATURES:
+            return samples
+        scale = self._reader.scale(samples)
+        filled, damaged = self._model.repair(scale.levels(samples), own)
+        return np.where(damaged, scale.values(filled), samples)
 
 
 class OcclusionModel:
@@ -62,7 +104,7 @@ class OcclusionModel:
         # Repair each row by the others and learn again, so that occluders leave the model.
         repaired, total, weight = np.empty_like(X), np.ones(X.shape[1]), np.ones(X.shape[1])
         for rows in batches(X):
-            errors, _, trust, _ = self._explain(X[rows], self.atoms[rows])
+            errors, _, trust = self._explain(X[rows], np.arange(len(X))[rows])
             repaired[rows] = X[rows] - (1 - trust) * errors
             total += np.sum(trust * np.abs(errors) / _deviation(errors), axis=0)
             weight += np.sum(trust, axis=0)
@@ -73,50 +115,27 @@ class OcclusionModel:
             spread = smooth(spread.reshape(shape), NEIGHBOURHOOD).ravel()
         self.spread = spread / spread.mean()
 
-    def repair(self, levels: np.ndarray, training_rows: slice | None = None) -> Repair:
-        """Repair a batch, each row on its own.
-
-        If these are `training_rows` of the rows learnt from, none may help to explain itself.
-        """
+    def repair(self, levels: np.ndarray, own: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The level that each value should have, and whether it is more likely damaged than not."""
         X = tone_map(levels, TONE)
-        own = None if training_rows is None else self.atoms[training_rows]
-        errors, local, trust, regions = self._explain(X, own)
-        damage = 1 - trust
-        filled = np.maximum(X - damage * (errors - local), np.minimum(X, 0))
-        return Repair(filled * np.abs(filled), damage, regions)
+        errors, local, trust = self._explain(X, own)
+        return np.square(np.maximum(X - errors + local, 0)), trust < 0.5
 
     def _learn(self, X: np.ndarray) -> None:
-        """Keep the leading directions of the unit rows, and each row's coordinates in them."""
         rows = unit_rows(X)
         self.variance = max(len(X) * rows.var(axis=0).sum(), LEAST_ERROR**2)
-        wide = len(X) < X.shape[1]
-        gram = rows @ rows.T if wide else rows.T @ rows
-        vectors = eigh(gram, subset_by_index=(max(len(gram) - RANK, 0), len(gram) - 1))[1][:, ::-1]
-        # QR scales the directions, and keeps them orthogonal where the rows run out of rank.
-        self.basis = np.ascontiguousarray((orthonormal(rows.T @ vectors) if wide else vectors).T)
-        self.atoms = rows @ self.basis.T
-        self.energies = np.square(self.atoms).sum(axis=0)
-
-    def _reconstruct(self, X: np.ndarray, own: np.ndarray | None, ridge: float) -> np.ndarray:
-        """Each row's ridge regression on the atoms, less its `own` (Sherman and Morrison)."""
-        inverse = 1 / (self.energies + ridge)
-        coordinates = X @ self.basis.T
-        lost = coordinates * inverse
-        if own is not None:
-            share = np.vecdot(own, lost) / (1 - np.vecdot(own, own * inverse))
-            lost += own * inverse * share[:, None]
-        return (coordinates - ridge * lost) @ self.basis
+        self.faces = Subspace(rows, RANK)
 
     def _explain(self, X: np.ndarray, own: np.ndarray | None) -> tuple[np.ndarray, ...]:
-        """The code's errors, the part that neighbours share, the trust and the occluded regions."""
+        """The code's errors, the part of them that neighbours share, and each value's trust."""
         local, regions = np.zeros((2, *X.shape))
         trust, specks = np.ones_like(X), np.full((len(X), 1), FIRST_SPECK_SHARE)
         # Nothing is masked yet, so keep values beyond the training range from swaying the code.
-        errors = X - self._reconstruct(np.clip(X, 0, 1), own, RIDGES[0] * self.variance)
+        errors = X - self.faces.reconstruct(np.clip(X, 0, 1), own, RIDGES[0] * self.variance)
         for done, ridge in enumerate(RIDGES * self.variance):
             doubt = 1 - trust
             for _ in range(REFILLS if done else 0):
-                errors = X - self._reconstruct(X - doubt * errors, own, ridge)
+                errors = X - self.faces.reconstruct(X - doubt * errors, own, ridge)
             if self.shape:
                 evidence = np.log(np.clip(self._odds(errors), 1 / MOST_ODDS, MOST_ODDS))
                 pooled = smooth(evidence.reshape(-1, *self.shape), REGION_WIDTH * X.shape[1] ** 0.5)
@@ -128,7 +147,7 @@ class OcclusionModel:
             outside = 1 - regions
             trust = outside / (1 + self._odds(errors - local) * (specks / (1 - specks)))
             specks = np.clip((outside - trust).mean(axis=1, keepdims=True), *SPECK_SHARES)
-        return errors, local, trust, regions
+        return errors, local, trust
 
     def _odds(self, errors: np.ndarray) -> np.ndarray:
         """How much likelier each value is under an occluder than on a face.

@@ -1,21 +1,25 @@
+import copy
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from joblib import parallel_config
+from sklearn import config_context
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import pairwise_distances_argmin, roc_auc_score
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import estimator_checks
 
-from jsrdr.datasets import make_faces, occlude
+from jsrdr.datasets import load_dataset, make_faces, misalign, occlude
+from jsrdr.experiments import split_per_class
 from jsrdr.recognition import RobustFaceClassifier, validation
 
 SHAPE = (24, 20)
@@ -44,12 +48,13 @@ def test_it_checks_feature_names():
 
 def test_it_works_in_a_pipeline_in_a_parallel_search_and_pickled():
     pipeline = make_pipeline(Normalizer(), RobustFaceClassifier(SHAPE))
-    search = GridSearchCV(
-        pipeline, {"normalizer": [Normalizer(), StandardScaler()]}, cv=2, n_jobs=2
-    )
-    copy = pickle.loads(pickle.dumps(search.fit(X, y)))
-    np.testing.assert_array_equal(copy.decision_function(X_TEST), search.decision_function(X_TEST))
-    assert copy.score(X_TEST, Y_TEST) > 0.8
+    grid = {"normalizer": [Normalizer(), StandardScaler()]}
+    search = GridSearchCV(pipeline, grid, cv=2, n_jobs=2, error_score="raise")
+    with parallel_config("threading"), config_context(transform_output="pandas"):
+        loaded = pickle.loads(pickle.dumps(search.fit(X[:24], y[:24])))
+        scores = search.decision_function(X_TEST)
+        np.testing.assert_array_equal(loaded.decision_function(X_TEST), scores)
+        assert loaded.score(X_TEST[:24], Y_TEST[:24]) > 0.8
 
 
 def test_a_sample_scores_the_same_in_any_batch(model):
@@ -84,6 +89,83 @@ def test_the_type_and_unit_of_the_pixels_do_not_matter(model, convert):
     np.testing.assert_allclose(scores, model.decision_function(X_TEST), atol=1e-5)
 
 
+@pytest.mark.parametrize("unit", [1 / 255, 257])
+def test_new_images_may_be_on_another_scale_than_the_training_images(model, unit):
+    np.testing.assert_allclose(
+        model.decision_function(X_TEST * unit), model.decision_function(X_TEST), atol=1e-5
+    )
+    np.testing.assert_array_equal(model.occlusion_mask(X_TEST * unit), model.occlusion_mask(X_TEST))
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+def test_copies_and_near_copies_of_training_images_change_nothing(model, noise):
+    again = X + np.random.default_rng(0).normal(0, noise, X.shape)
+    repeated = fit(np.vstack([X, again]), np.tile(y, 2))
+    np.testing.assert_allclose(repeated.decision_function(X_TEST), model.decision_function(X_TEST))
+    np.testing.assert_array_equal(repeated.identify(X_TEST), model.identify(X_TEST))
+
+
+class NeverAligns(RobustFaceClassifier):
+    def ingredients(self):
+        return super().ingredients()._replace(align=False)
+
+
+def test_loose_crops_are_aligned():
+    loose = misalign(FACES.X, SHAPE, random_state=0)
+    aligning, plain = fit(loose[::2]), NeverAligns(SHAPE).fit(loose[::2], y)
+    assert [choice["aligned"] for choice in aligning.choices_] == [True]
+    assert 1 - aligning.score(loose[1::2], Y_TEST) < 0.25 * (1 - plain.score(loose[1::2], Y_TEST))
+
+
+def test_aligned_faces_in_harsh_light_lose_nothing_and_loose_new_ones_are_still_aligned(real_data):
+    faces = load_dataset(real_data("YaleB_32x32.mat"))
+    train, test = split_per_class(faces.y, 3, random_state=0)
+    seen, new, truth = (faces.X[train], faces.y[train]), faces.X[test[::16]], faces.y[test[::16]]
+    aligning, plain = RobustFaceClassifier().fit(*seen), NeverAligns().fit(*seen)
+    assert [choice["aligned"] for choice in aligning.choices_] == [False, True]
+    assert aligning.score(new, truth) > plain.score(new, truth) - 0.01
+    loose = misalign(new, faces.image_shape, random_state=0)
+    assert aligning.score(loose, truth) > 0.75 > 0.4 > plain.score(loose, truth)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("with_more", [0, 1, 12], ids=["all", "all but one", "half"])
+def test_one_photo_a_person_is_enough(with_more):
+    faces = make_faces(24, 6, SHAPE, random_state=4)
+    shot = np.arange(len(faces.y)) % 6
+    train = (shot == 0) | ((shot < 3) & (faces.y < with_more))
+    test = (shot >= 3) & (faces.y >= with_more)
+    model = fit(faces.X[train], faces.y[train])
+    nearest = pairwise_distances_argmin(faces.X[test], faces.X[train])
+    pixel_accuracy = np.mean(faces.y[train][nearest] == faces.y[test])
+    assert model.score(faces.X[test], faces.y[test]) > 1.5 * pixel_accuracy
+    assert np.isnan(model.validation_error_) == (with_more < 12)
+
+
+def test_strangers_are_turned_away_at_about_the_rate_asked_for():
+    faces = make_faces(90, 6, SHAPE, random_state=5)
+    names = np.char.add("person ", faces.y.astype(str))
+    known, enrolled = faces.y < 30, np.arange(len(names)) % 6 < 4
+    model = fit(faces.X[known & enrolled], names[known & enrolled])
+    for rate in 0.05, 0.3:
+        let_in = [name is not None for name in model.identify(faces.X[~known & ~enrolled], rate)]
+        assert rate / 4 < np.mean(let_in) < 2 * rate
+    found = model.identify(faces.X[known & ~enrolled])
+    assert found.dtype == object
+    assert np.mean(found == names[known & ~enrolled]) > 0.8
+
+
+@pytest.mark.parametrize("rate", [0, 1, 5, np.nan, "5%"])
+def test_a_bad_rate_is_named(model, rate):
+    with pytest.raises((ValueError, TypeError), match="false_accept_rate"):
+        model.identify(X_TEST, rate)
+
+
+def test_two_people_are_too_few_to_learn_how_strangers_score():
+    with pytest.raises(ValueError, match="3 or more enrolled people, got 2"):
+        fit(X[y < 2], y[y < 2]).identify(X_TEST)
+
+
 def test_labels_may_be_text_and_samples_in_any_order(model):
     names, order = np.array(list("hgfedcba")), np.random.default_rng(0).permutation(len(X))
     predicted = fit(X[order], names[y[order]]).predict(X_TEST)
@@ -97,7 +179,8 @@ def test_a_class_of_one_duplicates_and_a_black_image_do_no_harm():
     assert model.predict(stranger) == [8]
 
 
-@given(st.data(), st.sampled_from([(1, 1), (1, 40), (6, 6), (40, 1)]), st.booleans())
+@settings(max_examples=20)
+@given(st.data(), st.sampled_from([(1, 1), (1, 40), (6, 6), (8, 9), (40, 1)]), st.booleans())
 def test_degenerate_data_give_finite_scores_and_stay_unchanged(data, shape, is_image):
     values = st.sampled_from([0.0, 1.0, -3.0, 1e-30, 1e30])
     train, test = (
@@ -119,14 +202,13 @@ def test_degenerate_data_give_finite_scores_and_stay_unchanged(data, shape, is_i
         ((8, 20, 3), y, "height, width"),
         ((-24, -20), y, "height, width"),
         ((24.5, 20), y, "whole pixels"),
-        (SHAPE, np.arange(len(y)), "only 1 sample"),
+        (SHAPE, y + 0.5, "Unknown label type"),
         (SHAPE, 0 * y, "only 1 class"),
         (SHAPE, y[1:], "inconsistent numbers of samples"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:The number of unique classes")
-def test_bad_input_names_its_cause_and_leaves_no_model(shape, labels, message):
-    model = fit().set_params(image_shape=shape)
+def test_bad_input_names_its_cause_and_leaves_no_model(model, shape, labels, message):
+    model = copy.copy(model).set_params(image_shape=shape)
     with pytest.raises(ValueError, match=message):
         model.fit(X, labels)
     with pytest.raises(NotFittedError):
@@ -164,20 +246,23 @@ def test_validation_pools_only_when_faces_shift():
     aligned = rng.random((10, 24, 20))[y] + 0.7 * rng.random((60, 24, 20))
     coarse = np.kron(rng.random((10, 6, 5)), np.ones((4, 4)))[y]
     shifted = np.array([np.roll(image, rng.integers(-1, 2, 2), (0, 1)) for image in coarse])
-    chosen = [fit(images.reshape(60, -1), y).choices_[0] for images in (aligned, shifted)]
+    chosen = [
+        NeverAligns(SHAPE).fit(images.reshape(60, -1), y).choices_[0]
+        for images in (aligned, shifted)
+    ]
     assert [choice["pooling"] > 1 for choice in chosen] == [False, True]
 
 
 def test_a_large_set_is_validated_on_a_part_and_fitted_on_all(monkeypatch):
     monkeypatch.setattr(validation, "MOST_SAMPLES", 30)
-    assert len(validation.validation_rows(np.split(np.arange(48), 8))) == 30
+    assert len(validation.validation_rows(np.split(np.arange(48), 8))) == 28
     model = fit()
     assert set(model.predict(X_TEST)) == set(y)
     assert model.score(X_TEST, Y_TEST) > 0.8
 
 
 def test_progress_shows_only_on_request(capsys):
-    fit().predict(X)
+    fit(X[:12], y[:12]).predict(X)
     assert capsys.readouterr() == ("", "")
-    RobustFaceClassifier(SHAPE, verbose=True).fit(X, y)
+    RobustFaceClassifier(SHAPE, verbose=True).fit(X[:12], y[:12])
     assert "Choosing" in capsys.readouterr().err

@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from sklearn.datasets import load_digits
 
-from jsrdr.datasets import OCCLUSIONS, make_faces, occlude
 from jsrdr.recognition.features import View, edge_directions
-from jsrdr.recognition.images import NEIGHBOURHOOD, find_shape, neighbour_sum, smooth
+from jsrdr.recognition.images import NEIGHBOURHOOD, find_scale, neighbour_sum, smooth
 
 IMAGES = np.random.default_rng(0).random((3, 12, 18))
 
@@ -27,29 +25,33 @@ def test_a_pixel_is_not_its_own_neighbour():
     np.testing.assert_allclose(neighbour_sum(impulses, (4, 5)), expected, atol=1e-15)
 
 
+@pytest.mark.parametrize("wild", [1e6, -9999])
+def test_black_and_white_are_the_extremes_of_all_but_wild_values(wild):
+    rows = IMAGES.reshape(3, -1)
+    black, span = find_scale(np.column_stack([rows, np.full(3, wild)]))
+    np.testing.assert_allclose([black[:, 0], span[:, 0]], [rows.min(axis=1), np.ptp(rows, axis=1)])
+
+
 def test_edge_directions_ignore_contrast_and_brightness():
-    images = IMAGES[:, None]
-    np.testing.assert_allclose(edge_directions(0.1 * images + 5), edge_directions(images))
+    np.testing.assert_allclose(edge_directions(0.1 * IMAGES + 5), edge_directions(IMAGES))
 
 
 def test_a_ramp_has_one_direction():
-    ramp = np.tile(np.arange(6.0), (1, 1, 4, 1))
-    assert (edge_directions(ramp).sum(axis=(0, 2, 3)) > 0).tolist() == [False, True, False, False]
+    down, right = edge_directions(np.tile(np.arange(6.0), (1, 4, 1)))
+    assert not down.any()
+    assert (right[:, 1:-1, 1:-1] > 0.9).all()
+
+
+@pytest.mark.parametrize("view", [View("edges"), View("edges", 4), View("unit values", 2)])
+def test_a_mirror_keeps_one_part_of_a_description_and_negates_the_other(view):
+    (same, opposite), mirrored = (
+        view.describe(images.reshape(3, -1), (12, 18)) for images in (IMAGES, IMAGES[..., ::-1])
+    )
+    assert np.abs(opposite).max() > 0.01
+    np.testing.assert_allclose(mirrored, [same, -opposite], atol=1e-12)
 
 
 def test_large_images_give_no_more_features_than_small_ones():
-    assert View("edges").describe(np.ones((1, 200 * 50)), (200, 50)).shape == (1, 4, 64 * 16)
-
-
-@pytest.mark.parametrize("kind", OCCLUSIONS)
-def test_square_pictures_are_recognised_through_occlusion(kind):
-    X = occlude(make_faces(4, 5).X, (32, 32), 12, kind=kind, random_state=0)
-    assert find_shape(X, None) == (32, 32)
-
-
-def test_tables_and_spectra_of_square_length_are_not_taken_for_pictures():
-    rng = np.random.default_rng(0)
-    digits, table = load_digits().data, rng.normal(size=(50, 256))
-    assert find_shape(digits, None) == (8, 8)
-    for X in table, table.cumsum(axis=1), digits[:, rng.permutation(64)], np.zeros((5, 64)):
-        assert find_shape(X, None) is None
+    sizes = (200, 50), (64, 16)
+    large, small = (View("edges").describe(np.ones((1, h * w)), (h, w)) for h, w in sizes)
+    assert large.shape == small.shape
