@@ -1,7 +1,8 @@
 """How the estimators' defaults are chosen: one rule for all, on a seed that is never reported.
 
 The default is the grid point with the best mean accuracy over five settings. Where the value in
-the estimator is within one point of that, which is the noise here, it stays.
+the estimator is within one point of that, which is the noise here, it stays. docs/method.md gives
+the one exception, which is whitening without labels.
 """
 
 import pandas as pd

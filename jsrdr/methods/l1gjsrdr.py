@@ -16,10 +16,10 @@ from jsrdr.numerics.linalg import column_signs, principal_rotation
 
 # What None means for each solver. The descent stops early because a lower objective is not better
 # recognition: docs/method.md has the evidence.
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "descent": {"edge_weights": "binary", "whiten": True, "max_iter": 1, "tol": 1e-6},
-    "paper": {"edge_weights": "magnitude", "whiten": False, "max_iter": 30, "tol": 1e-3},
-}
+STOPPING = {"descent": {"max_iter": 1, "tol": 1e-6}, "paper": {"max_iter": 30, "tol": 1e-3}}
+# Our additions trust every edge to join images of one person, so by default they need labels.
+ADDITIONS = {"edge_weights": "binary", "whiten": True}
+NO_ADDITIONS = {"edge_weights": "magnitude", "whiten": False}
 
 
 class L1GJSRDR(GraphProjection):
@@ -60,7 +60,7 @@ class L1GJSRDR(GraphProjection):
         The paper solver's multiplier λ.
     whiten : bool, optional
         Choose R so that neighbours differ about equally in every direction. Otherwise R is a
-        rotation. By default True for the descent and False for the paper's solver.
+        rotation. By default True only for the descent with labels.
     n_features_to_select : int, optional
         Keep this many features, and fit the model on them alone. With whitening they are those of
         most weight in the projection; without, those that last longest as ``alpha`` rises.
@@ -104,7 +104,7 @@ class L1GJSRDR(GraphProjection):
     (1797, 30)
     """
 
-    _may_be_none = ("n_components", "n_features_to_select", *DEFAULTS["descent"])
+    _may_be_none = ("n_components", "n_features_to_select", *STOPPING["descent"], *ADDITIONS)
 
     def __init__(
         self,
@@ -146,12 +146,12 @@ class L1GJSRDR(GraphProjection):
         self.verbose = verbose
 
     def _setting(self, name: str) -> Any:
+        """A parameter's value, with None resolved."""
+        additions = ADDITIONS if self.solver == "descent" and self.supervised else NO_ADDITIONS
         value = getattr(self, name)
-        return DEFAULTS[self.solver][name] if value is None else value
+        return {**STOPPING[self.solver], **additions}[name] if value is None else value
 
     def _edge_weights(self) -> str:
-        if self.edge_weights is None and not self.supervised:
-            return "magnitude"  # most weak edges then join different people
         return self._setting("edge_weights")
 
     def _stops_at_graph_rank(self) -> bool:

@@ -55,6 +55,11 @@ def test_without_our_additions_q_is_orthonormal_and_w_is_the_l1_graph(faces, opt
     np.testing.assert_allclose(model.graph_.toarray(), W.toarray(), atol=1e-4)
 
 
+def test_without_labels_the_default_has_none_of_our_additions(faces):
+    default, plain = (L1GJSRDR(8, supervised=False, **o).fit(faces[0]) for o in ({}, PLAIN))
+    np.testing.assert_array_equal(default.components_, plain.components_)
+
+
 def test_whitening_evens_out_the_differences_between_neighbours(faces):
     X, y = faces
     model = L1GJSRDR(8).fit(X, y)
