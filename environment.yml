@@ -7,13 +7,13 @@ channels:
 dependencies:
   - python=3.12
   - filelock>=3.13
-  - h5py>=3.10
+  - h5py>=3.11
   - jinja2>=3.1.2
   - joblib>=1.5
-  - matplotlib-base>=3.8
+  - matplotlib-base>=3.8.4
   - numba>=0.61
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pillow>=10.3
   - pooch>=1.8.2
   - scikit-learn>=1.6
@@ -29,3 +29,4 @@ dependencies:
   - pip
   - pip:
       - "spams-bin>=2.6; sys_platform != 'linux' or platform_machine != 'aarch64'"
+      - "spams-bin<2.6.14; sys_platform == 'darwin'"

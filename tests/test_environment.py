@@ -1,10 +1,12 @@
 """The files that repeat facts from pyproject.toml agree with it."""
 
+import itertools
 import os
 import re
 import tomllib
 from pathlib import Path
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -18,9 +20,9 @@ PYPI_NAMES = {"matplotlib-base": "matplotlib", "seaborn-base": "seaborn", "dask-
 
 
 def pins(lines):
-    """Map each package to its versions and platforms. Dask's extra is a package of its own."""
+    """List each package with its versions and platforms. Dask's extra is a package of its own."""
     return {
-        PYPI_NAMES.get(name, name): (item.specifier, item.marker)
+        (PYPI_NAMES.get(name, name), item.specifier, item.marker)
         for item in map(Requirement, lines)
         for name in (item.name, *item.extras)
     }
@@ -28,9 +30,44 @@ def pins(lines):
 
 def test_the_environment_holds_what_the_notebooks_need_at_the_same_versions():
     extras = PROJECT["optional-dependencies"]
-    wanted = pins(PROJECT["dependencies"] + extras["spams"] + extras["dask"] + extras["notebooks"])
-    wanted |= pins(["pip"]) | {"nbval": pins(extras["test"])["nbval"]}
-    assert pins(CONDA + PIP["pip"]) == wanted
+    nbval = [line for line in extras["test"] if line.startswith("nbval")]
+    # A line for one platform is about its wheels, and conda has its own builds.
+    wanted = PROJECT["dependencies"] + extras["dask"] + extras["notebooks"] + nbval + ["pip"]
+    assert pins(CONDA) == pins(line for line in wanted if ";" not in line)
+    assert pins(PIP["pip"]) == pins(extras["spams"])
+
+
+def admits(package, version, platform, machine):
+    """Say whether pip could pick this version on this platform, with every extra."""
+    lines = itertools.chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values())
+    environment = {"sys_platform": platform, "platform_machine": machine}
+    specifiers = [
+        item.specifier
+        for item in map(Requirement, lines)
+        if item.name == package and (item.marker is None or item.marker.evaluate(environment))
+    ]
+    return bool(specifiers) and all(version in specifier for specifier in specifiers)
+
+
+@pytest.mark.parametrize(
+    ("package", "with_wheel", "without", "machine"),
+    [
+        ("numba", "0.62.1", "0.63.0", "x86_64"),
+        ("spams-bin", "2.6.13", "2.6.14", "x86_64"),
+        ("spams-bin", "2.6.13", "2.6.14", "arm64"),
+    ],
+)
+def test_macs_stop_at_the_last_wheel_and_others_do_not(package, with_wheel, without, machine):
+    assert admits(package, with_wheel, "darwin", machine)
+    assert not admits(package, without, "darwin", machine)
+    assert admits(package, without, "linux", "x86_64")
+
+
+@pytest.mark.parametrize(
+    ("package", "version"), [("h5py", "3.10.0"), ("matplotlib", "3.8.3"), ("pandas", "2.2.1")]
+)
+def test_releases_built_for_numpy_1_are_ruled_out(package, version):
+    assert not admits(package, version, "linux", "x86_64")
 
 
 def test_binder_can_read_the_environment():

@@ -1,4 +1,17 @@
-"""Named face databases, users' own files and folders, generated faces, and occlusion."""
+"""Labelled images and tables: loading them, generating them, and corrupting them.
+
+Loading
+    Dataset         samples, labels and the images' shape                 dataset.py
+    load_dataset    a named set, a .mat or .npz file, or a folder         loading.py
+    load_images     new image files, read as a folder's are               loading.py
+    find_shape      tells pictures from tables                            shapes.py
+    The named sets and their downloads are in named.py, and the file formats in readers/.
+Generating
+    make_faces      faces under moving light, for tests and examples      synthetic.py
+Corrupting
+    occlude         blocks (OCCLUSIONS) and noise (NOISE_LEVELS)          occlusion.py
+    misalign        small turns, scalings and shifts                      misalignment.py
+"""
 
 from jsrdr.datasets.dataset import Dataset
 from jsrdr.datasets.loading import load_dataset, load_images

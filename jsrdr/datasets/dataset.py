@@ -36,7 +36,9 @@ class Dataset:
         what = f"samples of {n_features} features"
         if self.image_shape is not None:
             what = f"images of {self.image_shape[0]} x {self.image_shape[1]}"
-        return f"<Dataset {self.name!r}: {n_samples} {what} in {len(np.unique(self.y))} classes>"
+        classes = [repr(label) for label in dict.fromkeys(np.ravel(self.y).tolist())]
+        shown = ", ".join(classes if len(classes) <= 4 else [*classes[:3], "...", classes[-1]])
+        return f"<Dataset {self.name!r}: {n_samples} {what} in {len(classes)} classes: {shown}>"
 
 
 class RefusedError(ValueError):
@@ -50,7 +52,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except RefusedError as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
-    except (MemoryError, PermissionError):
+    except (ImportError, MemoryError, PermissionError):
         raise
     except Exception as error:  # on damaged input, decoders raise errors of every type
         raise ValueError(

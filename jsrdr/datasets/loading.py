@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from jsrdr.datasets.arrays import Keys, load_array_file
 from jsrdr.datasets.dataset import Dataset, check_total
-from jsrdr.datasets.folders import load_folder
-from jsrdr.datasets.images import read_images, resize
 from jsrdr.datasets.named import SOURCES, locate
+from jsrdr.datasets.readers.arrays import Keys, load_array_file
+from jsrdr.datasets.readers.folders import load_folder
+from jsrdr.datasets.readers.images import read_images, resize
 from jsrdr.datasets.shapes import check_shape
 from jsrdr.datasets.synthetic import make_faces
 
@@ -41,10 +41,11 @@ def load_dataset(
     size : (height, width), optional
         Resize the images to this.
     image_shape : (height, width), optional
-        The shape of the images that a file holds as flat rows. Square lengths need none.
+        The shape of the images that a file holds as flat rows. Square pictures of 8 x 8 or
+        more need none.
     order : "F" or "C", optional
-        Whether flat rows run down the columns ("F", the default for .mat) or along the rows
-        ("C", the default for .npz). "C" leaves the features in their stored order.
+        Whether flat images run down the columns ("F") or along the rows ("C"). Where the pixels
+        do not show it, the default is "F" for .mat and "C" for .npz.
     x_key, y_key : str or list of str, optional
         The variables that hold the samples and the labels. Lists join parts in that order.
         For a folder, y_key is a regular expression whose group is the person in an image's path.
@@ -66,7 +67,7 @@ def load_dataset(
     Examples
     --------
     >>> load_dataset("synthetic", size=(16, 16))
-    <Dataset 'synthetic': 450 images of 16 x 16 in 15 classes>
+    <Dataset 'synthetic': 450 images of 16 x 16 in 15 classes: 0, 1, 2, ..., 14>
     """
     size = None if size is None else check_shape(size, "size")
     image_shape = None if image_shape is None else check_shape(image_shape, "image_shape")
@@ -145,8 +146,8 @@ def _resized(data: Dataset, size: tuple[int, int] | None) -> Dataset:
     n, length = data.X.shape
     if data.image_shape is None:
         raise ValueError(
-            f"Rows of {length} values are not square images, so size={size} needs their "
-            "image_shape=(height, width) too."
+            f"Rows of {length} values do not look like square images, so size={size} needs "
+            "their image_shape=(height, width) too."
         )
     check_total(n * size[0] * size[1], f"{n:,} images of size={size}", "Give a smaller size.")
     X = np.empty((n, size[0] * size[1]))

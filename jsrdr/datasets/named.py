@@ -34,6 +34,7 @@ SOURCES = {
     "ar": Source(("AR.mat", "AR")),
 }
 AR_NAME = re.compile(r"ar([-_ \d].*|face.*|data.*)?", re.IGNORECASE)
+AR_IMAGE = re.compile(r"([mwf]-\d+|AR\d+)-\d+\.\w+", re.IGNORECASE)
 
 
 def data_folder() -> Path:
@@ -78,11 +79,16 @@ def _find_ar(folder: Path) -> Path:
         path
         for path in sorted(folder.glob("*"))
         if (AR_NAME.fullmatch(path.stem) and (path.is_dir() or path.suffix.lower() == ".mat"))
-        or _holds_ar_images(path)
-    ] or [folder] * _holds_ar_images(folder)
+        or any(map(_holds_ar_images, [path, *path.glob("*/")]))
+    ]
+    if not copies and _holds_ar_images(folder):
+        return folder
     if len(copies) > 1:
         names = [path.name for path in copies]
-        raise ValueError(f"{folder} holds several copies of AR, {names}: give the path of one.")
+        raise ValueError(
+            f"{folder} holds several copies or parts of AR, {names}: give the path of one copy, or "
+            "move the parts into one folder named AR."
+        )
     if not copies:
         raise DatasetNotFoundError(
             "The AR face database is licensed and cannot be downloaded. Apply to its owner, "
@@ -94,4 +100,4 @@ def _find_ar(folder: Path) -> Path:
 
 
 def _holds_ar_images(folder: Path) -> bool:
-    return any(folder.glob("[mM]-001-01.*")) or any(folder.glob("AR001-1.*"))
+    return any(AR_IMAGE.fullmatch(path.name) for path in folder.glob("*-*.*"))

@@ -1,6 +1,7 @@
 """The (height, width) of the images that rows hold: check a given one, or recognise it."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -47,10 +48,20 @@ def find_shape(X: np.ndarray, image_shape: Shape | None = None) -> Shape | None:
     side = math.isqrt(n_features)
     if side * side != n_features or side < SMALLEST_GUESS:
         return None
+    beside, below, far = mean_differences(X, (1, side, side // 2))
+    # Rows of 900 values may be pictures of 36 x 25, whose pixel below is 25 on and not 30.
+    widths = [w for w in range(side // 2 + 1, 2 * side) if w != side and n_features % w == 0]
+    is_square = all(below <= other for other in mean_differences(X, widths))
+    return (side, side) if is_square and max(beside, below) < NEIGHBOUR_LIKENESS * far else None
+
+
+def mean_differences(X: np.ndarray, lags: Iterable[int]) -> list[float]:
+    """For each lag, return the mean absolute difference of a row's values that far apart.
+
+    It is the median over the rows, so that one wild pixel changes nothing.
+    """
     sample = X[:: len(X) // 100 + 1].astype(np.float64)  # A hundred rows are enough to tell.
-    lags = (1, side, side // 2)
-    beside, below, far = (np.abs(sample[:, k:] - sample[:, :-k]).mean() for k in lags)
-    return (side, side) if max(beside, below) < NEIGHBOUR_LIKENESS * far else None
+    return [np.median(np.abs(sample[:, lag:] - sample[:, :-lag]).mean(axis=1)) for lag in lags]
 
 
 def copy_as_images(X: ArrayLike, image_shape: Shape) -> np.ndarray:

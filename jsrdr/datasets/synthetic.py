@@ -31,7 +31,7 @@ def make_faces(
     The defaults give ``load_dataset("synthetic")``.
 
     >>> make_faces(n_people=3, per_person=4)
-    <Dataset 'synthetic': 12 images of 32 x 32 in 3 classes>
+    <Dataset 'synthetic': 12 images of 32 x 32 in 3 classes: 0, 1, 2>
     """
     height, width = check_shape(image_shape, "image_shape")
     for argument, count in (("n_people", n_people), ("per_person", per_person)):

@@ -1,4 +1,5 @@
 import struct
+import sys
 
 import h5py
 import numpy as np
@@ -6,14 +7,16 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
+from scipy.ndimage import gaussian_filter
 
-from jsrdr.datasets import load_dataset
+from jsrdr.datasets import load_dataset, make_faces
 
 every_form = pytest.mark.parametrize("form", ["npz", "v5", "v7.3"])
 matlab = pytest.mark.parametrize("form", ["v5", "v7.3"])
 
 rng = np.random.default_rng(0)
-SQUARES = rng.integers(0, 256, (6, 5, 5), dtype=np.uint8)
+# Smooth, as pictures are, but with no symmetry: only the format's custom says which way is up.
+SQUARES = gaussian_filter(rng.integers(0, 256, (6, 12, 12), dtype=np.uint8), (0, 1, 1))
 OBLONGS = rng.integers(0, 256, (6, 7, 5), dtype=np.uint8)
 ROWS = rng.normal(size=(6, 10))
 Y = np.array([2, 0, 1, 1, 0, 2])
@@ -200,7 +203,7 @@ def test_bad_input_names_its_cause(save, form, variables, arguments, message):
 
 @matlab
 def test_ragged_cells_are_refused(save, form):
-    with pytest.raises(ValueError, match=r"same size.*\(5, 5\), \(7, 5\)"):
+    with pytest.raises(ValueError, match=r"same size.*\(7, 5\), \(12, 12\)"):
         load_dataset(save(form, images=cell([*SQUARES[:3], *OBLONGS[:3]]), y=Y))
     with pytest.raises(ValueError, match="one label"):
         load_dataset(save(form, X=ROWS, y=cell([*Y[:5], np.array([1, 2])])))
@@ -289,3 +292,79 @@ def test_other_paths_get_advice(tmp_path):
     (tmp_path / "faces.zip").touch()
     with pytest.raises(ValueError, match="Unpack"):
         load_dataset(tmp_path / "faces.zip")
+
+
+@every_form
+@pytest.mark.parametrize("width", [4, 9, 100])
+def test_a_table_of_square_width_stays_a_table(save, form, width):
+    table = np.random.default_rng(0).normal(size=(6, width))
+    assert_holds(load_dataset(save(form, X=table, y=Y)), table)
+
+
+@pytest.mark.parametrize("shape", [(24, 24), (24, 20)])
+@pytest.mark.parametrize(("form", "author"), [("v5", "npz"), ("npz", "v5")])
+def test_faces_flattened_in_the_other_language_come_out_upright(save, form, author, shape):
+    faces = make_faces(5, 10, shape)
+    images = faces.X.reshape(-1, *shape)
+    path = save(form, X=flat(images, author), y=faces.y)
+    assert_holds(load_dataset(path, image_shape=shape), images, faces.y)
+    order = "F" if author == "npz" else "C"
+    assert not np.array_equal(load_dataset(path, image_shape=shape, order=order).X, faces.X)
+
+
+@pytest.mark.parametrize(
+    ("form", "variables"),
+    [
+        ("npz", dict(fea=ROWS, gnd=Y, probe=ROWS[:2], probe_id=Y[:2])),
+        ("v7.3", dict(fea=ROWS, gnd=Y, probe=ROWS + 1, probe_id=Y)),
+        ("v5", dict(fea=ROWS, gnd=Y, probe=ROWS[:2])),
+        ("v5", dict(fea=ROWS.T, gnd=Y, probe=ROWS[:2].T)),
+        ("v5", dict(fea=ROWS, gnd=Y, small=ROWS[:2, :5], who=cell(NAMES[:2]))),
+        ("v5", dict(fea=OBLONGS, gnd=Y, query={"pics": OBLONGS[:2], "who": Y[:2]})),
+        ("v5", dict(fea=cell(OBLONGS), gnd=Y, probe=cell(OBLONGS[:2]), probe_id=Y[:2])),
+    ],
+)
+def test_a_part_under_any_name_is_never_dropped_silently(save, form, variables):
+    path = save(form, **variables)
+    with pytest.raises(ValueError, match="x_key='fea', y_key='gnd'"):
+        load_dataset(path)
+    assert len(load_dataset(path, x_key="fea").X) == 6
+
+
+def test_parts_with_unlike_labels_are_not_joined(save):
+    path = save("npz", X=ROWS, y=Y, z=Y / 2)
+    with pytest.raises(ValueError, match="whole numbers cannot be joined"):
+        load_dataset(path, x_key=["X", "X"], y_key=["y", "z"])
+
+
+@every_form
+@pytest.mark.parametrize("missing", ["", " ", "nan", "NaN", "None", "<NA>"])
+def test_a_missing_label_is_no_class(save, form, missing):
+    with pytest.raises(ValueError, match="'y' lacks 1 of its labels, first at index 5"):
+        load_dataset(save(form, X=ROWS, y=np.array(["Nan", "Na"] * 2 + ["Nan", missing])))
+
+
+def test_a_broken_h5py_is_not_blamed_on_the_file(save, monkeypatch, tmp_path):
+    path = save("v5", X=ROWS, y=Y)
+    (tmp_path / "h5py.py").write_text("raise ValueError('numpy.dtype size changed')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "h5py")
+    with pytest.raises(ValueError, match=r"^numpy\.dtype size changed"):
+        load_dataset(path)
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged"),
+    [
+        (struct.pack("=II", 9, ROWS.nbytes), struct.pack("=II", 99, ROWS.nbytes)),
+        (struct.pack("=III", 6, 8, 6), struct.pack("=III", 6, 8, 0x806)),
+    ],
+    ids=["unknown type", "said to be complex"],
+)
+@pytest.mark.parametrize("variables", [dict(X=ROWS, y=Y), dict(db=dict(X=ROWS, y=Y))])
+def test_damage_that_would_crash_scipy_is_an_error(tmp_path, variables, sound, damaged):
+    savemat(path := tmp_path / "plain.mat", variables)
+    assert_holds(load_dataset(path), ROWS)
+    path.write_bytes(path.read_bytes().replace(sound, damaged, 1))
+    with pytest.raises(ValueError, match=r"damaged.*malformed"):
+        load_dataset(path)

@@ -1,9 +1,11 @@
+import struct
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import EpsImagePlugin, Image
 
-from jsrdr.datasets import load_dataset
+from jsrdr.datasets import load_dataset, load_images
 
 # Smooth enough for JPEG, and unlike any of its mirror images.
 PIXELS = np.add.outer(9 * np.arange(24), 2 * np.arange(16)).astype(np.uint8)
@@ -64,7 +66,10 @@ def test_transparent_pixels_are_black(load_beside_plain):
     [
         (2, PIXELS[:, ::-1]),
         (3, np.rot90(PIXELS, 2)),
+        (4, PIXELS[::-1]),
+        (5, PIXELS.T),
         (6, np.rot90(PIXELS)),
+        (7, np.rot90(PIXELS, 2).T),
         (8, np.rot90(PIXELS, 3)),
     ],
 )
@@ -115,3 +120,62 @@ def test_postscript_is_never_run_whatever_its_name(load_beside_plain, monkeypatc
     with pytest.raises(ValueError, match=r"1\.png"):
         load_beside_plain(GREY, "png", format="EPS")
     assert not calls
+
+
+def tiff(bits, photometric, data):
+    """Write a grey TIFF of a kind that Pillow cannot write."""
+    height, width = PIXELS.shape
+    tags = {256: width, 257: height, 258: bits, 262: photometric, 273: 8, 279: len(data)}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    directory = struct.pack("<H", len(tags)) + entries + bytes(4)
+    return b"II*\0" + struct.pack("<I", 8 + len(data)) + data + directory
+
+
+def test_a_12_bit_tiff_shares_the_scale_of_8(tmp_path):
+    levels = np.rint(PIXELS / 255 * 4095).astype(int)
+    data = bytes.fromhex("".join(f"{level:03x}" for level in levels.flat))
+    (tmp_path / "1.tif").write_bytes(tiff(12, 1, data))
+    assert_allclose(load_images(tmp_path / "1.tif")[0], PIXELS.ravel(), atol=0.05)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "<u2"])
+def test_a_tiff_with_white_at_zero_is_no_negative(tmp_path, dtype):
+    stored = (255 - PIXELS).astype(dtype) * (np.iinfo(dtype).max // 255)
+    (tmp_path / "1.tif").write_bytes(tiff(8 * stored.itemsize, 0, stored.tobytes()))
+    assert_allclose(load_images(tmp_path / "1.tif")[0], PIXELS.ravel())
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+def test_a_mistyped_exif_tag_does_not_stop_the_turn(load_beside_plain, suffix):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 4, b"big\0")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    stored = Image.fromarray(np.rot90(PIXELS))
+    assert_allclose(load_beside_plain(stored, suffix, exif=exif, quality=95), PIXELS, atol=5)
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0not a header", b"Exif\0\0II*\0"])
+def test_a_photo_with_unreadable_exif_loads_as_stored(load_beside_plain, exif):
+    assert_allclose(load_beside_plain(GREY, "jpg", exif=exif, dpi=(72, 72)), PIXELS, atol=5)
+
+
+@pytest.mark.parametrize("size", [None, (6, 4)])
+def test_new_files_are_read_exactly_as_a_folder_is(load_beside_plain, tmp_path, size):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    seen = load_beside_plain(GREY.convert("RGB"), "jpg", size=size, exif=exif)
+    files = [tmp_path / "b/1.jpg", str(tmp_path / "a/1.pgm")]
+    assert_array_equal(load_images(iter(files), size), load_dataset(tmp_path, size=size).X[::-1])
+    assert_array_equal(load_images(files[0], size), [seen.ravel()])
+
+
+def test_load_images_names_what_it_cannot_read(tmp_path):
+    GREY.save(tmp_path / "1.nef", "TIFF")  # a camera's raw file begins with a thumbnail
+    for paths, error, message in [
+        ([], ValueError, "empty"),
+        (tmp_path, ValueError, "is a folder"),
+        ([tmp_path / "gone.png"], FileNotFoundError, r"gone\.png"),
+        ([tmp_path / "1.nef"], ValueError, r"1\.nef. Convert"),
+    ]:
+        with pytest.raises(error, match=message):
+            load_images(paths)

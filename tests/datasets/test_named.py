@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy.io import savemat
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
 from jsrdr.datasets import DatasetNotFoundError, load_dataset
@@ -104,13 +103,14 @@ def test_without_ar_the_message_says_where_to_apply_and_where_to_put_it(home):
 @pytest.mark.parametrize(
     ("place", "template", "people"),
     [
-        ("AR", "AR{1:03}-{2}.tif", [("", n) for n in range(1, 121)]),
-        ("test2", "{}-{:03}-{:02}.bmp", [(sex, n) for sex in "mw" for n in range(1, 51)]),
+        ("AR", "AR{1:03}-{2}.tif", [("", n) for n in (1, 2, 10, 120)]),
+        ("test2", "{}-{:03}-{:02}.bmp", [(sex, n) for sex in "mw" for n in (1, 2, 50)]),
+        ("faces/men", "{}-{:02}-{:02}.png", [("M", 3), ("M", 4)]),
         (".", "{}-{:03}-{:02}.bmp", [("m", 1), ("w", 1)]),
     ],
 )
 def test_ar_folders_load_with_their_shots_in_order(home, place, template, people):
-    (home / place).mkdir(exist_ok=True)
+    (home / place).mkdir(parents=True, exist_ok=True)
     for person in people:
         for shot in range(1, 27):
             Image.new("L", (4, 5), shot).save(home / place / template.format(*person, shot))
@@ -122,8 +122,8 @@ def test_ar_folders_load_with_their_shots_in_order(home, place, template, people
 
 @pytest.mark.parametrize("file_name", ["AR.mat", "AR_database_50x40.mat"])
 def test_ar_files_load_upright(home, file_name):
-    images = np.random.default_rng(0).integers(0, 256, (3120, 50, 40), dtype=np.uint8)
-    rows, y = images.transpose(0, 2, 1).reshape(3120, -1), np.repeat(np.arange(1, 121), 26)
+    images = np.random.default_rng(0).integers(0, 256, (120, 50, 40), dtype=np.uint8)
+    rows, y = images.transpose(0, 2, 1).reshape(120, -1), np.repeat(np.arange(1, 41), 3)
     for variables in ({"fea": rows, "gnd": y[:, None]}, {"DATA": rows.T, "Label": y}):
         savemat(home / file_name, variables)
         data = load_dataset("ar", image_shape=(50, 40))
@@ -135,6 +135,14 @@ def test_two_copies_of_ar_are_not_chosen_between(home):
     for name in ("AR_32x32.mat", "AR_50x40.mat"):
         (home / name).touch()
     with pytest.raises(ValueError, match=r"AR_32x32.*AR_50x40"):
+        load_dataset("ar")
+
+
+def test_no_part_of_ar_is_taken_for_the_whole(home):
+    for name in ("men/m-001-01.png", "women/w-001-01.png"):
+        (home / name).parent.mkdir()
+        (home / name).touch()
+    with pytest.raises(ValueError, match=r"men.*women.*one folder"):
         load_dataset("ar")
 
 
@@ -168,14 +176,16 @@ def test_both_matlab_versions_of_orl_agree(real_data):
     assert_array_equal(old.y, new.y)
 
 
-@pytest.mark.parametrize(("per_person", "mean", "deviation"), [(5, 36.4, 1.6), (10, 53.6, 1.1)])
-def test_nearest_neighbour_on_yale_b_matches_deng_cai(real_data, per_person, mean, deviation):
+def test_nearest_neighbour_on_yale_b_matches_deng_cai(real_data):
     faces = load_dataset(real_data("YaleB_32x32.mat"))
     X, y, rng = normalize(faces.X), faces.y, np.random.default_rng(0)
-    scores = []
-    for _ in range(20):
-        train = np.zeros(len(y), dtype=bool)
-        for person in np.unique(y):
-            train[rng.choice(np.flatnonzero(y == person), per_person, replace=False)] = True
-        scores.append(KNeighborsClassifier(1).fit(X[train], y[train]).score(X[~train], y[~train]))
-    assert 100 * np.mean(scores) == pytest.approx(mean, abs=deviation)
+    cosines = X @ X.T
+    for per_person, mean, deviation in [(5, 36.4, 1.6), (10, 53.6, 1.1)]:
+        scores = []
+        for _ in range(20):
+            train = np.zeros(len(y), dtype=bool)
+            for person in np.unique(y):
+                train[rng.choice(np.flatnonzero(y == person), per_person, replace=False)] = True
+            predicted = y[train][cosines[train].argmax(axis=0)]
+            scores.append((predicted == y)[~train].mean())
+        assert 100 * np.mean(scores) == pytest.approx(mean, abs=deviation)

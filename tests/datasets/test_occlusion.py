@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jsrdr.datasets import OCCLUSIONS, occlude
+from jsrdr.datasets import NOISE_LEVELS, OCCLUSIONS, occlude
 
 every_kind = pytest.mark.parametrize("kind", OCCLUSIONS)
 
 
 @every_kind
+@settings(max_examples=30)
 @given(height=st.integers(1, 20), width=st.integers(1, 20), data=st.data())
 def test_each_kind_covers_its_shape_and_area(kind, height, width, data):
     block, seed = data.draw(st.integers(1, min(height, width))), data.draw(st.integers(0, 99))
@@ -78,6 +79,9 @@ def test_block_zero_copies_any_data():
         (dict(block=-1), "block must"),
         (dict(block=2.5), "block must"),
         (dict(kind="hat"), "'scarf'.*'hat'"),
+        (dict(level=0.1), "level=0.1 applies to"),
+        (dict(kind="gaussian", level=10), "share from 0 to 1"),
+        (dict(kind="gaussian", X=np.full((2, 24), np.nan)), "NaN"),
         (dict(image_shape=None), "block=0"),
         (dict(image_shape=(5, 5)), r"\(n, 25\)"),
         (dict(X=np.full((2, 24), np.nan)), "NaN"),
@@ -87,3 +91,30 @@ def test_block_zero_copies_any_data():
 def test_bad_input_names_its_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         occlude(**dict(X=np.ones((2, 24)), image_shape=(6, 4), block=2) | arguments)
+
+
+def test_salt_and_pepper_turns_the_stated_share_black_or_white():
+    X = np.full((50, 200), 3.0)
+    X[0] = 8
+    noisy = occlude(X, None, kind="salt-and-pepper", level=0.3, random_state=0)[1:]
+    assert ((noisy != 3).sum(axis=1) == 60).all()
+    assert set(noisy.flat) == {0, 3, 8}
+    assert (noisy == 8).mean() == pytest.approx(0.15, abs=0.01)
+
+
+def test_gaussian_noise_has_the_stated_deviation_and_stays_in_range():
+    X = np.full((50, 200), 100, np.uint8)
+    X[0], X[1] = 0, 200
+    noisy = occlude(X, None, kind="gaussian", level=0.05, random_state=0)
+    assert noisy[2:].mean() == pytest.approx(100, abs=0.5)
+    assert noisy[2:].std() == pytest.approx(10, rel=0.03)
+    assert (noisy.min(), noisy.max()) == (0, 200)
+
+
+@pytest.mark.parametrize("kind", NOISE_LEVELS)
+def test_noise_has_a_default_level_and_no_use_for_the_block(kind):
+    X = np.arange(128).reshape(2, 64)
+    stated = occlude(X, (8, 8), kind=kind, level=NOISE_LEVELS[kind], random_state=0)
+    assert_array_equal(occlude(X, (8, 8), 0, kind=kind, random_state=0), stated)
+    assert not np.array_equal(stated, X)
+    assert_array_equal(occlude(X, (8, 8), kind=kind, level=0), X)

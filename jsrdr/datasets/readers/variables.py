@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jsrdr.datasets.dataset import RefusedError, check_total, reading
+from jsrdr.datasets.readers.mat_tags import check_tags
 
 SAVE_LESS = "Save fewer samples or smaller images."
 MATLAB_OBJECT = (
@@ -34,13 +35,14 @@ Listing = Iterator[tuple[str, Variable | str]]
 @contextmanager
 def open_variables(path: Path) -> Iterator[dict[str, Variable | str]]:
     """Yield a file's variables by name. The fields of a struct are named "struct.field"."""
-    with reading(path):
-        if path.suffix.lower() == ".npz":
-            with zipfile.ZipFile(path) as archive:
-                yield dict(_list_npz(archive))
-            return
-        import h5py
+    if path.suffix.lower() == ".npz":
+        with reading(path), zipfile.ZipFile(path) as archive:
+            yield dict(_list_npz(archive))
+        return
+    # Imported outside `reading`, so that a broken installation is not blamed on the file.
+    import h5py
 
+    with reading(path):
         if h5py.is_hdf5(path):
             with h5py.File(path, "r") as file:
                 yield dict(_list_hdf5(file))
@@ -87,13 +89,15 @@ def _list_npz(archive: zipfile.ZipFile) -> Listing:
 def _list_mat(path: Path) -> Listing:
     """List a MATLAB file older than v7.3."""
     from scipy.io import loadmat, whosmat
-    from scipy.io.matlab import varmats_from_mat
+    from scipy.io.matlab import matfile_version, varmats_from_mat
 
     def read(source: Any, name: str) -> Any:
         return loadmat(source, variable_names=[name])[name]
 
     headers: list[tuple[Any, ...]] = []
     with path.open("rb") as file:
+        if matfile_version(file)[0] == 1:  # versions 5 to 7
+            check_tags(file)
         try:
             headers = [(str(path), *header) for header in whosmat(file)]
         except TypeError:

@@ -1,5 +1,6 @@
 """Read image files as upright grey pixels, and resize them."""
 
+import struct
 import warnings
 from collections.abc import Sequence
 from functools import cache
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from jsrdr.datasets.dataset import RefusedError, check_total, reading
 
@@ -20,6 +21,20 @@ UNREAD_FORMATS = {"EPS", "IPTC", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
 ONE_PICTURE_FORMATS = ("MPO", "PSD")
 # JPEG can decode at a fraction of its size; stopping at this multiple of the target loses nothing.
 DRAFT_MARGIN = 4
+# Pictures that Pillow does not decode. Of a camera's raw file it would read the thumbnail alone.
+UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".eps", ".dcm")
+CAMERA_RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2")
+# By EXIF orientation, what makes a stored picture upright.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+WHITE_IS_ZERO = 0  # a TIFF's photometric interpretation
 
 
 def image_suffixes() -> dict[str, str]:
@@ -30,6 +45,20 @@ def image_suffixes() -> dict[str, str]:
         for suffix, name in Image.registered_extensions().items()
         if name in Image.OPEN and name not in UNREAD_FORMATS
     }
+
+
+def unread_suffixes() -> dict[str, str]:
+    """Map the suffix of each kind of picture that we cannot read to what to do about it."""
+    advice = {
+        suffix: f"Convert {suffix} files to PNG or JPEG first."
+        for suffix in (*UNREAD_SUFFIXES, *CAMERA_RAW_SUFFIXES)
+    }
+    advice[".raw"] = (
+        "A .raw file does not state its size, so convert it first. For the AR database, with "
+        "ImageMagick: magick -size 768x576 -depth 8 -interlace plane rgb:m-001-1.raw m-001-1.png"
+    )
+    readable = image_suffixes()  # a plug-in may add some
+    return {suffix: text for suffix, text in advice.items() if suffix not in readable}
 
 
 @cache
@@ -65,6 +94,10 @@ def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def read_images(paths: Sequence[Path], size: tuple[int, int] | None) -> np.ndarray:
     """Return an array of shape (n, height, width), in grey levels from 0 to 255."""
+    unread = unread_suffixes()
+    for path in paths:
+        if advice := unread.get(path.suffix.lower()):
+            raise ValueError(f"Cannot load {path}. {advice}")
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         first, first_has_scale = _read(paths[0], size, len(paths))
         images = np.empty((len(paths), *first.shape))
@@ -105,19 +138,36 @@ def _read(path: Path, size: tuple[int, int] | None, n_alike: int) -> tuple[np.nd
             raise RefusedError("It holds several frames: save each sample as its own file.")
         if size is not None:
             image.draft(None, (DRAFT_MARGIN * max(size),) * 2)
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()  # turns a TIFF upright, and drops its orientation
         pixels, has_scale = _grey(image)
+        if (turn := _turn(image)) is not None:
+            pixels = np.asarray(Image.fromarray(pixels).transpose(turn))
     return (pixels if size is None else resize(pixels, size)), has_scale
 
 
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """Read the orientation alone: `exif_transpose` rewrites every tag, and fails on a bad one."""
+    try:
+        return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, struct.error):  # no EXIF after all: viewers show it as stored
+        return None
+
+
 def _grey(image: Image.Image) -> tuple[np.ndarray, bool]:
-    # Pillow gives 16-bit PGM files the 32-bit mode, stretched to the full 16-bit range.
+    # Pillow neither stretches nor inverts a TIFF of more than 8 bits.
+    tiff_tags = getattr(image, "tag_v2", {})
+    is_negative = tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
+    # It gives 16-bit PGM files the 32-bit mode, stretched to the full 16-bit range.
     if image.mode.startswith("I;16") or (image.mode == "I" and image.format in ("PPM", "PNG")):
-        return np.asarray(image) / np.float32(65535 / 255), True
+        white = 2 ** tiff_tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1
+        levels = white - np.asarray(image) if is_negative else np.asarray(image)
+        return levels / np.float32(white / 255), True
     if image.mode in ("I", "F"):
         pixels = np.asarray(image)
         if not np.isfinite(pixels).all():
             raise RefusedError("It contains NaN or infinity.")
+        if is_negative:
+            raise RefusedError("It has white at 0 and no fixed black: save it with black at 0.")
         return pixels, False
     if not image.has_transparency_data:
         return np.asarray(image.convert("L")), True

@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from jsrdr.datasets.dataset import Dataset, RefusedError, check_total
-from jsrdr.datasets.variables import SAVE_LESS, Variable, open_variables, read_dense
+from jsrdr.datasets.readers.upright import upright
+from jsrdr.datasets.readers.variables import SAVE_LESS, Variable, open_variables, read_dense
+from jsrdr.datasets.shapes import Shape
 
 SAMPLE_WORDS = {"fea", "x", "data", "features", "images", "imgs", "faces", "samples"}
 LABEL_WORDS = {"gnd", "y", "label", "labels", "target", "targets", "class", "classes", "gt"}
-# The weights of red, green and blue in grey (ITU-R 601), which Pillow uses for image files too.
-LUMA = np.array([299, 587, 114])
-CHANNEL_COUNTS = (3, 4)
+# What a missing label becomes when Python, pandas, R or MATLAB turns it into text.
+MISSING_LABELS = ("", "nan", "NaN", "None", "NA", "N/A", "<NA>", "<undefined>", "<missing>")
 
 Keys = str | Sequence[str] | None
 
 
 def load_array_file(
     path: Path,
-    image_shape: tuple[int, int] | None,
+    image_shape: Shape | None,
     order: str | None,
     x_key: Keys,
     y_key: Keys,
@@ -29,7 +30,6 @@ def load_array_file(
 ) -> Dataset:
     """Load a .mat or .npz file. See `load_dataset` for the arguments."""
     is_matlab = path.suffix.lower() == ".mat"
-    order = order or ("F" if is_matlab else "C")
     parts, labels = [], []
     with open_variables(path) as listing:
         variables = {name: item for name, item in listing.items() if isinstance(item, Variable)}
@@ -56,12 +56,21 @@ def load_array_file(
                     f"{y_name!r} has {len(y)} labels, but {x_name!r} has shape {values.shape}: "
                     "there must be one label for each sample."
                 )
-            parts.append(_upright(np.moveaxis(values, axis, 0), x_name, image_shape, order))
+            if x_key is None and y_key is None:
+                _refuse_other_parts(variables, x_name, y_name, axis)
+            _check_numbers(values, x_name)
+            parts.append(np.moveaxis(values, axis, 0))
             labels.append(y)
-        if len(shapes := {part.shape[1:] for part in parts}) > 1:
+        if len(shapes := {part[0].squeeze().shape for part in parts}) > 1:
             raise RefusedError(f"Samples of shapes {sorted(shapes)} cannot be joined.")
-    X = np.empty((sum(map(len, parts)), *parts[0].shape[1:]))
-    np.concatenate(parts, out=X)
+        if len({y.dtype.kind for y in labels}) > 1:
+            raise RefusedError("Labels that are whole numbers cannot be joined with other labels.")
+        # Parts are joined first, so that all of them are read in the same way.
+        sides = shapes.pop()
+        parts = [part.reshape(len(part), *sides) for part in parts]
+        samples = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        X = upright(samples, x_name, image_shape, order, "F" if is_matlab else "C")
+    X = np.ascontiguousarray(X, dtype=np.float64)
     shape = (X.shape[1], X.shape[2]) if X.ndim == 3 else None
     return Dataset(X.reshape(len(X), -1), np.concatenate(labels), shape, path.stem)
 
@@ -71,6 +80,13 @@ def _words(name: str) -> set[str]:
     field = re.sub(r"([a-z])([A-Z])", r"\1_\2", name.rpartition(".")[2])
     breaks = r"[\W\d_]+|train(?:ing)?|test(?:ing)?|val(?:id)?|(?<=^[xy])t[ers]?$"
     return set(re.split(breaks, field.lower()))
+
+
+def _matrices_and_vectors(variables: dict[str, Variable]) -> tuple[list[str], list[str]]:
+    """Name the variables that could hold samples, and those that could hold a label for each."""
+    n_axes = {name: sum(side > 1 for side in item.shape) for name, item in variables.items()}
+    matrices = [name for name, item in variables.items() if n_axes[name] > 1 or item.is_cell]
+    return matrices, [name for name in variables if n_axes[name] == 1]
 
 
 def _choose(
@@ -91,9 +107,7 @@ def _choose(
     def candidates(usual_words: set[str], names: list[str]) -> list[str]:
         return [name for name in names if _words(name) & usual_words]
 
-    n_axes = {name: sum(side > 1 for side in item.shape) for name, item in variables.items()}
-    matrices = [name for name, item in variables.items() if n_axes[name] > 1 or item.is_cell]
-    vectors = [name for name in variables if n_axes[name] == 1]
+    matrices, vectors = _matrices_and_vectors(variables)
     y_names = y_names or candidates(LABEL_WORDS, vectors + matrices) or vectors
     x_names = x_names or candidates(SAMPLE_WORDS, matrices) or matrices
     pairs = sorted({(x, y) for x in x_names for y in y_names if x != y})
@@ -109,6 +123,32 @@ def _choose(
     return pairs
 
 
+def _refuse_other_parts(
+    variables: dict[str, Variable], x_name: str, y_name: str, axis: int
+) -> None:
+    """Stop if, whatever its name, another variable looks like more samples than those chosen."""
+    chosen = variables[x_name]
+    rest = {name: item for name, item in variables.items() if name not in (x_name, y_name)}
+    matrices, vectors = _matrices_and_vectors(rest)
+    for name in matrices:
+        shape = rest[name].shape
+        lengths = {max(rest[vector].shape) for vector in vectors if vector != name}
+        if rest[name].is_cell:  # one of names, unless the samples too are in a cell
+            is_part = chosen.is_cell and max(shape) in lengths
+        else:
+            has_own_labels = bool((lengths - set(chosen.shape)) & {shape[0], shape[-1]})
+            has_like_samples = len(shape) == len(chosen.shape) and np.array_equal(
+                np.delete(shape, axis), np.delete(chosen.shape, axis)
+            )
+            is_part = has_own_labels or has_like_samples
+        if is_part:
+            raise RefusedError(
+                f"Beside {x_name!r}, {name!r} {shape} may hold samples too. To load {x_name!r} "
+                f"alone, give x_key={x_name!r}, y_key={y_name!r}. Lists of names join parts, such "
+                f"as a training and a test set. The other variables are {list(rest)}."
+            )
+
+
 def _labels(values: np.ndarray, name: str) -> np.ndarray:
     """Return a vector of whole numbers or of strings."""
     if values.dtype == object:  # a cell array
@@ -118,7 +158,13 @@ def _labels(values: np.ndarray, name: str) -> np.ndarray:
     values = np.atleast_1d(values.squeeze())
     if values.dtype.kind in "SU" and values.ndim == 1:
         text = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values
-        return np.char.rstrip(text)  # MATLAB pads the rows of a char matrix
+        text = np.char.strip(text)  # MATLAB pads the rows of a char matrix
+        if (missing := np.flatnonzero(np.isin(text, MISSING_LABELS))).size:
+            raise RefusedError(
+                f"{name!r} lacks {missing.size} of its labels, first at index {missing[0]}, where "
+                f"it holds {str(text[missing[0]])!r}: fill them in, or remove those samples."
+            )
+        return text
     _check_numbers(values, name)
     if values.ndim == 1:
         # Scikit-learn takes fractions for regression targets, so such labels become text.
@@ -172,36 +218,3 @@ def _sample_axis(
         f"{name!r} has shape {shape} and there are {n} labels, so the samples could lie along "
         "either end. Give sample_axis=0 (rows, or first) or sample_axis=-1 (columns, or last)."
     )
-
-
-def _upright(
-    samples: np.ndarray, name: str, image_shape: tuple[int, int] | None, order: str
-) -> np.ndarray:
-    """Return (n, height, width) grey images, or (n, m) rows if they are not images."""
-    _check_numbers(samples, name)
-    n, sides = len(samples), [side for side in samples.shape[1:] if side > 1] or [1]
-    samples = samples.reshape(n, *sides)
-    if len(sides) == 3 and (sides[-1] in CHANNEL_COUNTS or sides[0] in CHANNEL_COUNTS):
-        colour = samples if sides[-1] in CHANNEL_COUNTS else np.moveaxis(samples, 1, -1)
-        samples = np.einsum("nhwc,c->nhw", colour[..., :3], LUMA.astype(float)) / LUMA.sum()
-    if samples.ndim > 3:
-        raise RefusedError(f"A sample of {name!r} has shape {tuple(sides)}, which is no image.")
-    if samples.ndim == 3:
-        if image_shape not in (None, samples.shape[1:]):
-            raise RefusedError(
-                f"{name!r} holds images of {samples.shape[1:]}, not image_shape={image_shape}. "
-                "To resize them, give size instead."
-            )
-        return samples
-    length, side = sides[0], math.isqrt(sides[0])
-    if image_shape is None and (side**2 != length or length == 1):
-        return samples
-    height, width = image_shape or (side, side)
-    if height * width != length:
-        raise RefusedError(
-            f"image_shape={image_shape} has {height * width} pixels, but a sample of {name!r} "
-            f"has {length}. To resize images, give size."
-        )
-    if order == "F":
-        return samples.reshape(n, width, height).transpose(0, 2, 1)
-    return samples.reshape(n, height, width)
