@@ -1,11 +1,20 @@
 """What any study needs, from random splits to a paper's tables and figures.
 
 Running
-    runner       `run_experiment`: trials in parallel, saved as they end and resumed
-    trials       `Method`, and one trial's fits and scores
+    runner       `run_experiment`: checks its arguments, and computes what is not yet saved
+    trials       `Method`, and one trial's fits
     splits       each trial's split and corruption
-    results      the result file
-    provenance   what a result was made from
+    scoring      from a fitted model to its answers
+    diagnostics  what a fit says about itself
+    sharing      work that a grid's fits have in common
+    workers      trials on processes or a Dask cluster
+    widening     growing a grid until its best point lies inside
+
+Keeping
+    results      the table of results, as a CSV
+    storage      a result file that several processes add to
+    resuming     when saved rows may be reused
+    provenance   what made a result
 
 Reporting
     summary      the best or the validated rows of a grid
@@ -20,7 +29,9 @@ Reporting
 The paper
     protocol     its settings on each database, and our recorded runs
     grids        its methods and their grids
-    notebooks    running the notebooks, which hold the studies
+    verdicts     from paired differences to a verdict on a claim
+    notebooks    what the notebooks, which hold the studies, share
+    commands     record, draw and reproduce the studies by executing the notebooks
     parameters   checking a notebook's parameters
 """
 

@@ -77,7 +77,7 @@ class Table:
             for rows in _batches(lines[1:], PAGE_HEIGHT - lines[0]):
                 parts.append(_tabular(head, [body[k] for k in rows], list(widths.values())))
                 heights.append(lines[0] + sum(lines[1 + k] for k in rows) + 1)
-        floats = []
+        floats: list[str] = []
         for batch in _batches(heights, PAGE_HEIGHT):
             caption = CONTINUED if floats else rf"\caption{{{_latex_text(self.caption)}}}"
             floats += [r"\begin{table*}[htbp]", caption, LATEX_STYLE]

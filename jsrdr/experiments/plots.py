@@ -25,6 +25,8 @@ PANELS_A_ROW = 3
 # About this many characters of a title fit over one panel.
 TITLE_WIDTH = 42
 BAND_OPACITY = 0.15
+# Along one side of a sensitivity map.
+MOST_NUMBERED_CELLS = 8
 
 
 def accuracy_figure(
@@ -90,9 +92,8 @@ def sensitivity_figure(results: pd.DataFrame, x: str, y: str) -> Figure:
         means = means.loc[layout.sorted_values(panel[y])[::-1], layout.sorted_values(panel[x])]
         means = means.rename(index=_tick_label, columns=_tick_label)
         look = {"annot_kws": {"size": "small"}, "cbar_kws": {"label": "Mean accuracy (%)"}}
-        sns.heatmap(
-            means, annot=len(means.columns) <= 8, fmt=".1f", cmap="viridis", ax=axes, **look
-        )
+        numbers_fit = max(means.shape) <= MOST_NUMBERED_CELLS
+        sns.heatmap(means, annot=numbers_fit, fmt=".1f", cmap="viridis", ax=axes, **look)
         axes.set(xlabel=plain_label(layout.axis_label(x)), ylabel=plain_label(layout.axis_label(y)))
         axes.tick_params("y", rotation=0)
     return figure
@@ -116,12 +117,12 @@ def convergence_figure(results: pd.DataFrame, by: str | None = None) -> Figure:
         colours = sns.color_palette("crest", len(rows)) if by else [style["color"]]
         for fit, colour in zip(rows.itertuples(), colours, strict=True):
             objective = np.array(fit.objective.split(), dtype=float)
-            look = style | {"color": colour, "markersize": 3, "label": plain_label(fit.params)}
-            axes.plot(np.arange(1, len(objective) + 1), objective, **look)
+            rounds, label = np.arange(1, len(objective) + 1), plain_label(fit.params)
+            axes.plot(rounds, objective, color=colour, marker=style["marker"], ms=3, label=label)
         lowest, highest = axes.dataLim.intervaly
         spans_decades = 0 < 100 * lowest < highest
         axes.set(xlabel="Round", ylabel="Objective", yscale="log" if spans_decades else "linear")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.grid(alpha=0.3)
         if rows["params"].any():
             axes.legend(fontsize="small", frameon=False)
@@ -154,7 +155,7 @@ def _draw_method(axes: Axes, rows: pd.DataFrame, label: str, style: dict[str, An
     level = rows.loc[rows["place"].isna(), "percent"]
     if len(level):
         mean, sd = level.mean(), level.std()
-        axes.axhline(mean, label=label, **style | {"marker": ""})
+        axes.axhline(mean, label=label, color=style["color"], linestyle=style["linestyle"])
         if len(level) > 1:
             axes.axhspan(mean - sd, mean + sd, color=style["color"], alpha=BAND_OPACITY, lw=0)
     if len(level) < len(rows):

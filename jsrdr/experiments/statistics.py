@@ -43,6 +43,8 @@ def compare(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
     for column in [*SETTING, "data_hash"]:
         if column != "per_class" and column in both and both[column].nunique(dropna=False) > 1:
             raise ValueError(f"These rows differ in {column}: compare one {column} at a time.")
+    if "occlusion_hash" in both:
+        check_same_data(both)
     sizes = [set(side.get("per_class", [])) for side in (first, second)]
     pair = ["trial", "per_class"] if max(map(len, sizes)) > 1 else ["trial"]
     if "per_class" in pair and sizes[0] != sizes[1]:

@@ -22,7 +22,7 @@ STYLES = {
 }
 # For users' methods, from Paul Tol's palettes.
 SPARE_COLOURS = ("#332288", "#AA4499", "#117733", "#44AA99", "#661100", "#CC6677", "#6699CC")
-SPARE_MARKERS = ("X", "h", "p", "1")
+SPARE_MARKERS = ("X", "h", "p", "*")
 DASHES = ("-", "--", ":")
 
 

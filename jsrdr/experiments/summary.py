@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from jsrdr.datasets import NOISE_LEVELS
 from jsrdr.experiments.results import SETTING
 
 # The rows of one method in one setting are a run.
@@ -18,20 +17,22 @@ def number_groups(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 
 def check_same_data(rows: pd.DataFrame, within: Sequence[str] = ("dataset",)) -> None:
-    """Refuse rows that agree in these columns and yet come from different images."""
-    sources = rows[[*SETTING, "data_hash"]].drop_duplicates()
-    # The hash also covers fixed indices, and the images that a user's function corrupted.
-    by_function = (sources["block"] == 0) & ~sources["occlusion"].isin(["black", *NOISE_LEVELS])
-    sources = sources.assign(
-        fixed=sources["per_class"] == 0,
-        function=np.where(by_function, number_groups(sources, SETTING), -1),
-    )
-    hashes = sources.groupby([*within, "fixed", "function"])["data_hash"].transform("nunique")
-    if mixed := sources["dataset"][hashes.to_numpy() > 1].tolist():
-        raise ValueError(
-            f"The results called {mixed[0]!r} differ in data_hash: they come from different "
-            "images or fixed splits. Give each its own name in the column 'dataset'."
-        )
+    """Refuse one name for different images within these columns, or for different corruptions."""
+    # Fixed indices are part of the hash, so such a run may differ from those on random splits.
+    rows = rows.assign(fixed=rows["per_class"] == 0)
+    checks = [
+        ("data_hash", "dataset", [*within, "fixed"]),
+        ("occlusion_hash", "occlusion", SETTING),
+    ]
+    for column, name, group in checks:
+        if rows[column].nunique() < 2:
+            continue
+        mixed = rows.groupby(group)[column].transform("nunique").to_numpy() > 1
+        if mixed.any():
+            raise ValueError(
+                f"The results whose {name} is {rows[name][mixed].iloc[0]!r} differ in {column}, so "
+                f"they did not see the same images. Give each its own name in the column {name!r}."
+            )
 
 
 def best_rows(results: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
@@ -100,7 +101,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
         best_sd=("accuracy", "std"),
         dimension=("dimension", "max"),
         params=("params", "first"),
-        seconds=("seconds", "mean"),
+        seconds=("seconds", "median"),  # A first fit may include imports or compiling.
     )
     runs = validated_rows(results).groupby(RUN, as_index=False)
     validated = runs.agg(validated=("accuracy", "mean"), validated_sd=("accuracy", "std"))
@@ -131,7 +132,7 @@ def _places(results: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Each row's run, trial, grid point, dimension and position, as integers for speed."""
     if results.empty:
         raise ValueError("There are no results to report: the frame has no rows.")
-    runs = number_groups(results, list(dict.fromkeys([*RUN, "data_hash", *by])))
+    runs = number_groups(results, list(dict.fromkeys([*RUN, "data_hash", "occlusion_hash", *by])))
     check_same_data(results.iloc[np.unique(runs, return_index=True)[1]], SETTING)
     places = pd.DataFrame(
         {

@@ -35,6 +35,7 @@ USUAL = {
     "occlude_training": True,
     "seed": 0,
     "data_hash": "h",
+    "occlusion_hash": "",
     "variant": "",
     "supervised": pd.NA,
     "params": "",
@@ -185,10 +186,14 @@ def test_other_images_under_one_name_are_refused_across_training_sizes(report):
 
 def test_a_users_corruption_has_a_hash_of_its_own_in_each_setting():
     own = {"block": 0, "occlusion": "blur"}
-    blurred = [run("m", [0.4], per_class=size, data_hash=str(size), **own) for size in (3, 5)]
+    blurred = [run("m", [0.4], per_class=size, occlusion_hash=str(size), **own) for size in (3, 5)]
     assert comparison_table(join(run("m", [0.5]), *blurred)).frame.shape == (1, 3)
+    with pytest.raises(ValueError, match="occlusion_hash"):
+        comparison_table(join(*blurred, run("n", [0.4], occlusion_hash="other", **own)))
+    with pytest.raises(ValueError, match="occlusion_hash"):
+        compare(blurred[1], run("n", [0.4], occlusion_hash="other", **own))
     with pytest.raises(ValueError, match="data_hash"):
-        comparison_table(join(*blurred, run("n", [0.4], **own)))
+        comparison_table(join(blurred[0], blurred[1].assign(data_hash="g")))
 
 
 def test_a_grid_may_mix_numbers_and_words_and_validation_may_be_missing():
