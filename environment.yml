@@ -28,5 +28,5 @@ dependencies:
   - nbval>=0.11
   - pip
   - pip:
-      - "spams-bin>=2.6; sys_platform != 'linux' or platform_machine != 'aarch64'"
+      - "spams-bin>=2.6.13; sys_platform != 'linux' or platform_machine != 'aarch64'"
       - "spams-bin<2.6.14; sys_platform == 'darwin'"
