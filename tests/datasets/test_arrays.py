@@ -368,3 +368,11 @@ def test_damage_that_would_crash_scipy_is_an_error(tmp_path, variables, sound, d
     path.write_bytes(path.read_bytes().replace(sound, damaged, 1))
     with pytest.raises(ValueError, match=r"damaged.*malformed"):
         load_dataset(path)
+
+
+def test_a_cell_with_a_damaged_shape_is_refused_at_once(tmp_path):
+    savemat(path := tmp_path / "plain.mat", dict(y=cell(NAMES), X=ROWS))
+    sides = struct.pack("=ii", 1, 6), struct.pack("=ii", 10**6, 6)
+    path.write_bytes(path.read_bytes().replace(*sides, 1))
+    with pytest.raises(ValueError, match="more items than bytes"):
+        load_dataset(path)

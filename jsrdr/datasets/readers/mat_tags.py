@@ -4,6 +4,7 @@ The file is a series of elements, each a tag (its type and length) and then its 
 element that holds further ones. SciPy trusts the types. Compressed elements have a checksum.
 """
 
+import math
 import os
 import struct
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ HEADER_BYTES = 128
 ARRAY, COMPRESSED = 14, 15
 VALUE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 # By class, the elements of an array of values: its flags, shape and name, and then its data.
-TEXT, SPARSE, NUMERIC = 4, 5, range(6, 16)
+CELL, STRUCT, TEXT, SPARSE, NUMERIC = 1, 2, 4, 5, range(6, 16)
 N_ELEMENTS = {TEXT: 4, SPARSE: 6} | dict.fromkeys(NUMERIC, 4)
 COMPLEX_FLAG = 0x800
 
@@ -45,6 +46,11 @@ def check_tags(file: BinaryIO) -> None:
                 n_expected += 1
             if len(parts) != n_expected or not {kind for kind, _, _ in parts} <= VALUE_TYPES:
                 raise ValueError(f"the array at byte {start} is malformed")
+        elif flags & 0xFF in (CELL, STRUCT):
+            # SciPy makes room for every item first, which for a damaged shape can take minutes.
+            _, shape_start, _ = parts[1]
+            if math.prod(two_numbers(shape_start)) > end - start:
+                raise ValueError(f"the array at byte {start} has more items than bytes")
         for kind, part_start, part_end in parts:
             if kind == ARRAY:
                 check_array(part_start, part_end)
