@@ -48,5 +48,5 @@ notebooks: $(READY)
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jsrdr needs Python 3.11 or later: try make PYTHON=python3.12")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --editable '.[spams,dask,notebooks,test]'
+	"$(BIN)/python" -m pip install --prefer-binary --editable '.[spams,dask,notebooks,test]'
 	touch $@

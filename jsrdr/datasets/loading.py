@@ -44,8 +44,8 @@ def load_dataset(
         The shape of the images that a file holds as flat rows. Square pictures of 8 x 8 or
         more need none.
     order : "F" or "C", optional
-        Whether flat images run down the columns ("F") or along the rows ("C"). Where the pixels
-        do not show it, the default is "F" for .mat and "C" for .npz.
+        Whether flat images run down the columns ("F") or along the rows ("C"). The default is
+        "F" for .mat and "C" for .npz, unless that would scramble oblong images.
     x_key, y_key : str or list of str, optional
         The variables that hold the samples and the labels. Lists join parts in that order.
         For a folder, y_key is a regular expression whose group is the person in an image's path.

@@ -8,10 +8,6 @@ from jsrdr.datasets.shapes import NEIGHBOUR_LIKENESS, Shape, find_shape, mean_di
 # The weights of red, green and blue in grey (ITU-R 601), which Pillow uses for image files too.
 LUMA = np.array([299, 587, 114])
 CHANNEL_COUNTS = (3, 4)
-# The mean faces of Yale B and ORL have a symmetry of 0.9 or more from left to right, and of 0.4 or
-# less from top to bottom.
-CLEAR_SYMMETRY = 0.7
-CLEAR_MARGIN = 0.3
 
 
 def upright(
@@ -49,30 +45,11 @@ def upright(
 
 
 def _evident_order(rows: np.ndarray, shape: Shape) -> str | None:
-    """Return "C" or "F" if the pixels leave no doubt how the images were flattened."""
+    """Return "C" or "F" if the other order would scramble the images, as it does oblong ones."""
     height, width = shape
     if min(shape) == 1:
         return None
-    if height != width:
-        # The wrong order scrambles an oblong image: the next line starts at the wrong place.
-        along_rows, down_columns = mean_differences(rows, (width, height))
-        if min(along_rows, down_columns) < NEIGHBOUR_LIKENESS * max(along_rows, down_columns):
-            return "C" if along_rows < down_columns else "F"
-        return None
-    # It lays a square one on its side, and a face is symmetric from left to right only.
-    mean = rows.mean(axis=0, dtype=np.float64).reshape(shape)
-    symmetry = {"C": _symmetry(mean), "F": _symmetry(mean.T)}
-    worse, better = sorted(symmetry, key=lambda order: symmetry[order])
-    is_clear = symmetry[better] > max(CLEAR_SYMMETRY, symmetry[worse] + CLEAR_MARGIN)
-    return better if is_clear else None
-
-
-def _symmetry(image: np.ndarray) -> float:
-    """Return the correlation of an image with its mirror image from left to right."""
-    # Without the means of rows and columns, light from one side counts for little.
-    detail = image - image.mean(axis=0)
-    detail -= detail.mean(axis=1, keepdims=True)
-    if (largest := np.abs(detail).max()) <= 1e-9 * np.abs(image).max():  # only rounding is left
-        return 0.0
-    detail /= largest
-    return float((detail * detail[:, ::-1]).sum() / (detail**2).sum())
+    along_rows, down_columns = mean_differences(rows, (width, height))
+    if min(along_rows, down_columns) < NEIGHBOUR_LIKENESS * max(along_rows, down_columns):
+        return "C" if along_rows < down_columns else "F"
+    return None
