@@ -186,7 +186,7 @@ def draw(figure):
 
 def experiments():
     faces = jsrdr.load_dataset("yaleb")
-    grid = {"alpha": [0.01, 0.1, 1], "penalty": [0.01, 0.1]}
+    grid = {"alpha": [0.01, 0.1, 1], "graph_penalty": [0.01, 0.1]}
     methods = {"L1G-JSRDR": (jsrdr.L1GJSRDR(), grid), "LPP": jsrdr.LPP()}
     yield "Work", "Time"
     with tempfile.TemporaryDirectory() as folder:

@@ -177,9 +177,21 @@ def test_codes_are_optimal_where_the_atoms_products_are_too_many_to_keep(faces, 
     assert_optimal(faces[0], l1_coefficients(faces[0]).toarray(), 0.01)
 
 
-def test_the_tables_rounding_cannot_pass_a_wrong_code(faces):
-    """Its error is several hundredths of this penalty, and a hundred times the slack allowed."""
-    assert_optimal(faces[0], l1_coefficients(faces[0], penalty=4e-4).toarray(), 4e-4, slack=1e-3)
+def test_the_tables_estimate_is_within_its_bound(faces):
+    X = faces[0][:50]
+    _, _, table = dictionary.prepare_dictionary(X.astype(np.float32), 50, lambda f: f(slice(0, 50)))
+    for x, a in zip(X[:10], l1_coefficients(X).toarray(), strict=False):
+        r, g = x - a @ X, np.empty(50)
+        c = np.clip(r, -0.01, 0.01)
+        bound = dictionary.estimate_gradient(g, X @ x, table, np.flatnonzero(a), a, r, c)
+        assert np.abs(g - X @ c).max() <= bound < 2e-4
+
+
+@pytest.mark.parametrize("p", [0.01, 0.001, 4e-4])
+def test_float32_alone_solves_faces_and_tall_rows(faces, monkeypatch, p):
+    monkeypatch.setattr(coder, "DOUBLE_VISITS", 0)
+    for X in faces[0], unit_rows(np.random.default_rng(0).normal(size=(200, 48))):
+        assert_optimal(X, l1_coefficients(X, penalty=p).toarray(), p)
 
 
 @pytest.mark.parametrize("seed", range(6))

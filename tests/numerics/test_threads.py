@@ -17,11 +17,12 @@ def blas_threads():
 
 
 @pytest.fixture
-def two_threads():
+def two_threads(monkeypatch):
     """The real BLAS on two threads, with no thread left in control of its limit."""
-    blas = ThreadpoolController().select(user_api="blas")
-    if not blas.lib_controllers or any(map(threads._is_limited_per_thread, blas.lib_controllers)):
+    blas = ThreadpoolController().select(user_api="blas").select(threading_layer="pthreads")
+    if not blas.lib_controllers:
         pytest.skip("needs a BLAS with a process-wide limit")
+    monkeypatch.setattr(threads, "_blas", lambda: blas)
     with ThreadPoolExecutor(1) as short_lived:
         limiter = short_lived.submit(blas.limit, limits=2).result()
     yield

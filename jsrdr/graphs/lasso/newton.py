@@ -142,11 +142,8 @@ def newton_steps(
         a[j] = code[chosen[j]]
     bound, floor = real(level), 8 * np.finfo(atoms.dtype).eps
     T, H = aligned_empty(width, width, atoms), aligned_empty(width, width, atoms)
-    q, moved, weights = (
-        aligned_empty(1, m, atoms)[0],
-        np.empty(size, np.uint32),
-        np.empty(size, atoms.dtype),
-    )
+    q = aligned_empty(1, m, atoms)[0]  # the change in aX over a full step
+    moved, weights = np.empty(size, np.uint32), np.empty(size, atoms.dtype)
 
     # The Hessian is reached from all pixels or from none, whichever is nearer.
     K, inliers = _gram_block(atoms, gram, chosen, width), 0

@@ -77,9 +77,10 @@ def _sweep(
 def _best(scores: NDArray, least: float) -> int:
     """The position of the largest score, or −1 if none is above ``least``."""
     largest = largest_size(scores)
-    for i in range(len(scores) if largest > least else 0):
-        if scores[i] == largest:
-            return i
+    if largest > least:
+        for i in range(len(scores)):
+            if scores[i] == largest:
+                return i
     return -1
 
 
@@ -98,7 +99,7 @@ def solve_lasso(T: NDArray, size: int, g: NDArray, b: NDArray, p: float, floor: 
     sign = np.zeros(width)  # of each atom in the basis, and zero for the others
     value = g  # b for each atom in the basis, and g for the others
 
-    # Pretend that the support is optimal. The last row holds the difference, as an extra atom
+    # Pretend that the support is optimal. A spare row holds the difference, as an extra atom
     # that restores the true problem when it moves from 0 to 1.
     extra = size
     for j in range(size):
