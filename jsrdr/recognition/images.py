@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.utils import gen_batches
 
 from jsrdr.datasets.shapes import Shape, find_shape
 
@@ -18,8 +17,8 @@ TONES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "fourth root": lambda levels: np.sqrt(np.sqrt(levels)),
     "logarithm": lambda levels: np.log1p(255 * levels),
 }
-# Values worked on at a time: the temporaries of a batch then stay in the processor's cache.
-BATCH_VALUES = 2**15
+# Values worked on at a time, so that they stay in the processor's cache, and the fewest rows.
+BATCH_VALUES, SMALLEST_BATCH = 2**15, 8
 # The width in pixels of a Gaussian that falls mostly on the eight nearest neighbours.
 NEIGHBOURHOOD = 0.8
 # At most this share of the values at either end may be wild, as a dead or saturated pixel is.
@@ -85,7 +84,8 @@ def tone_map(levels: np.ndarray, tone: str) -> np.ndarray:
 
 def batches(X: np.ndarray) -> Iterator[slice]:
     """Slices of X's rows, small enough for the cache."""
-    return gen_batches(len(X), max(BATCH_VALUES // X.shape[1], 8))
+    size = max(BATCH_VALUES // X.shape[1], SMALLEST_BATCH)
+    return (slice(start, start + size) for start in range(0, len(X), size))
 
 
 def shrunk(shape: Shape, side: int) -> Shape:

@@ -98,9 +98,9 @@ class Matcher:
         described = self._describe(prepared, self.choice.view)
         Z = np.empty((len(described), len(samples), described.shape[2]))
         Z[:, chosen] = described
-        if len(others := np.delete(np.arange(len(samples)), chosen)):
-            for rows in shown(batches(samples[: len(others)]), "Describing", self.verbose):
-                Z[:, others[rows]] = self._features(samples[others[rows]])
+        others = np.delete(np.arange(len(samples)), chosen)
+        for rows in shown(batches(samples[: len(others)]), "Describing", self.verbose):
+            Z[:, others[rows]] = self._features(samples[others[rows]])
         discriminant = Discriminant(Z, codes, self.choice.ridge, self.choice.metric)
         self.rule = discriminant.rule
         self._calibrate(discriminant)
