@@ -27,8 +27,8 @@ from jsrdr.recognition import ShrinkageLDA
 PER_CLASS, TRIALS, MOST_TESTED = 3, 3, 280
 # The block covers as much of an image as 10 × 10 does of 32 × 32.
 BLOCK_SHARE = 10 / 32
-# The side of the network's input.
-CHIP = 150
+# The side of the network's input, and the margin round the face in it.
+CHIP, MARGIN = 150, 25
 OURS = "RobustFaceClassifier"
 
 
@@ -40,28 +40,29 @@ class Network:
             str(models / "dlib_face_recognition_resnet_model_v1.dat")
         )
         self.landmarks = dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat"))
+        self.detector = dlib.get_frontal_face_detector()
 
-    def embed(self, row, shape, by_landmarks):
-        """An image's 128 features, from the whole image or from dlib's own crop of it."""
-        grey = Image.fromarray(np.rint(row).clip(0, 255).astype(np.uint8).reshape(shape))
-        width = round(CHIP * shape[1] / shape[0]) if by_landmarks else CHIP
-        image = np.array(grey.resize((width, CHIP), Image.Resampling.BICUBIC).convert("RGB"))
-        if by_landmarks:
-            points = self.landmarks(image, dlib.rectangle(0, 0, width - 1, CHIP - 1))
-            image = dlib.get_face_chip(image, points, CHIP)
-        return np.array(self.resnet.compute_face_descriptor(image))
+    def embed_face(self, row, shape):
+        """The features of a face that is cropped tightly, given the margin that dlib expects."""
+        face = resized(row, shape, (CHIP - 2 * MARGIN, CHIP - 2 * MARGIN))
+        chip = np.pad(face, [(MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)], mode="edge")
+        return np.array(self.resnet.compute_face_descriptor(chip))
 
-    def errors(self, X_train, y_train, X_test, y_test, shape):
-        """The error of each way to crop and to classify."""
-        for by_landmarks in False, True:
-            train, test = (
-                [self.embed(row, shape, by_landmarks) for row in X] for X in (X_train, X_test)
-            )
-            for model in KNeighborsClassifier(1), ShrinkageLDA(0.1), ShrinkageLDA(0.6):
-                yield f"{by_landmarks} {model}", 1 - model.fit(train, y_train).score(test, y_test)
+    def embed_photo(self, row, shape):
+        """The features of a photo of a head, which dlib finds and crops itself."""
+        width = round(CHIP * shape[1] / shape[0])
+        photo = resized(row, shape, (CHIP, width))
+        found, _, _ = self.detector.run(photo, 0, adjust_threshold=-1.0)
+        box = found[0] if found else dlib.rectangle(0, CHIP - width, width - 1, CHIP - 1)
+        return np.array(self.resnet.compute_face_descriptor(photo, self.landmarks(photo, box)))
 
 
-def trial_errors(network, faces, block, seed):
+def resized(row, shape, new_shape):
+    grey = Image.fromarray(np.rint(row).clip(0, 255).astype(np.uint8).reshape(shape))
+    return np.array(grey.resize(new_shape[::-1], Image.Resampling.BICUBIC).convert("RGB"))
+
+
+def trial_errors(embed, faces, block, seed):
     """(method, version, error) on one split."""
     shape, y = faces.image_shape, faces.y
     X = occlude(faces.X, shape, block, kind="noise", random_state=seed)
@@ -72,30 +73,39 @@ def trial_errors(network, faces, block, seed):
     if block:
         repair = OcclusionRepair(shape)
         inputs["Repair, then network"] = repair.fit_transform(X[train]), repair.transform(X[test])
-    for name, (X_train, X_test) in inputs.items():
-        for version, error in network.errors(X_train, y[train], X_test, y[test], shape):
-            yield name, version, error
+    for name, parts in inputs.items():
+        enrolled, tested = ([embed(row, shape) for row in part] for part in parts)
+        for model in KNeighborsClassifier(1), ShrinkageLDA(0.1), ShrinkageLDA(0.6):
+            yield name, str(model), 1 - model.fit(enrolled, y[train]).score(tested, y[test])
 
 
 def main(models, orl_faces):
     network, rows = Network(models), []
-    for name, faces in ("Yale B", load_dataset("yaleb")), ("ORL", load_dataset(orl_faces)):
+    for name, faces, embed in [
+        ("Yale B", load_dataset("yaleb"), network.embed_face),
+        ("ORL", load_dataset(orl_faces), network.embed_photo),
+    ]:
         height, width = faces.image_shape
         for block in 0, round(BLOCK_SHARE * (height * width) ** 0.5):
             setting = f"{name}, {height} × {width}" + (", noise blocks" if block else "")
             for trial in range(TRIALS):
-                found = trial_errors(network, faces, block, workloads.SEED + trial)
+                found = trial_errors(embed, faces, block, workloads.SEED + trial)
                 rows += [(setting, *row) for row in found]
     errors = pd.DataFrame(rows, columns=["Setting", "method", "version", "error"])
     means = errors.groupby(["Setting", "method", "version"], sort=False)["error"].mean()
     best = 100 * means.groupby(["Setting", "method"], sort=False).min().unstack(sort=False)
     about = f"Error in percent, {PER_CLASS} images a person, mean of {TRIALS} splits."
-    print(Table(best.round(1), f"{about} The network has its best crop and classifier."))
+    print(
+        Table(
+            best.map("{:.1f}".format, na_action="ignore"),
+            f"{about} The network has its best classifier.",
+        )
+    )
 
     (X, y), new, shape = workloads.yale(), workloads.yale("test")[0][:1], (32, 32)
     model = RobustFaceClassifier(shape).fit(misalign(X, shape, workloads.SEED), y)
     ours = seconds(partial(model.predict, new), repeats=20)
-    theirs = seconds(partial(network.embed, new[0], shape, by_landmarks=False), repeats=20)
+    theirs = seconds(partial(network.embed_face, new[0], shape), repeats=20)
     print(
         f"One image: predict with alignment {duration(ours)}, the network {duration(theirs)} "
         f"(dlib {'with' if dlib.DLIB_USE_BLAS else 'without'} BLAS)."

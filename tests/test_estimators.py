@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -47,10 +48,11 @@ def test_data_frames_and_feature_names_work(model, check):
 def test_a_parallel_grid_search_equals_a_serial_one_and_pickles(model):
     pipeline = make_pipeline(model, KNeighborsClassifier(1))
     grid = {f"{pipeline.steps[0][0]}__n_components": [2, 3]}
-    serial, parallel = (
-        GridSearchCV(pipeline, grid, cv=3, n_jobs=jobs, error_score="raise").fit(X, y)
-        for jobs in (1, 2)
-    )
+    with parallel_config("threading"):  # The runner's tests send the methods to other processes.
+        serial, parallel = (
+            GridSearchCV(pipeline, grid, cv=3, n_jobs=jobs, error_score="raise").fit(X, y)
+            for jobs in (1, 2)
+        )
     assert parallel.best_score_ == serial.best_score_ > 0.25
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(parallel)).predict(X), serial.predict(X)
