@@ -22,9 +22,11 @@ from jsrdr.recognition.repair import FEWEST_FEATURES
 from jsrdr.recognition.steps import distinct_rows
 from jsrdr.recognition.validation import validation_rows
 
-# Both are in standard deviations of strangers' scores. Where the training images do best as they
-# are, a new image that scores less than the first is aligned too, and that score loses the second.
-SURE_MATCH, HANDICAP = 3.0, 1.0
+# Where the training images do best as they are, a new image whose best score is under this many
+# standard deviations of strangers' scores is tried again, aligned.
+SURE_MATCH = 3.0
+# The scores of that second try lose this much, since validation found it the worse way.
+HANDICAP = 1.0
 
 
 class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
@@ -113,12 +115,12 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
 
         With two classes it is, as in scikit-learn, one score a sample, positive for `classes_[1]`.
         """
-        scores = self._scores(X)
+        scores = self._scores(self._checked(X))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class of highest score for each sample."""
-        winners = self._scores(X).argmax(axis=1)
+        winners = self._scores(self._checked(X)).argmax(axis=1)
         return self.classes_[winners]
 
     def identify(self, X: ArrayLike, false_accept_rate: float = 0.05) -> np.ndarray:
@@ -127,7 +129,7 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         About `false_accept_rate` of strangers' images are given a class, if they are like the
         training images in light, crop and occlusion. A lower rate turns more known people away.
         """
-        check_is_fitted(self, "choices_")
+        samples = self._checked(X)
         limits = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
         if np.isnan(check_scalar(false_accept_rate, "false_accept_rate", Real, **limits)):
             raise ValueError("false_accept_rate must lie between 0 and 1, got nan.")
@@ -136,9 +138,11 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
                 f"identify needs {FEWEST_TO_CALIBRATE} or more enrolled people, got "
                 f"{len(self.classes_)}: it learns how strangers score by leaving each person out."
             )
-        scores = self._scores(X)
+        scores = self._scores(samples)
         names = self.classes_[scores.argmax(axis=1)].astype(object)
         names[scores.max(axis=1) <= self._threshold(false_accept_rate)] = None
+        if self.image_shape_:  # A blank image has no features, and would match the plainest face.
+            names[samples.min(axis=1) == samples.max(axis=1)] = None
         return names
 
     def occlusion_mask(self, X: ArrayLike) -> np.ndarray:
@@ -171,8 +175,7 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         return matchers
 
     @serial_blas()
-    def _scores(self, X: ArrayLike) -> np.ndarray:
-        samples = self._checked(X)
+    def _scores(self, samples: np.ndarray) -> np.ndarray:
         first, *later = self._matchers
         scores = np.empty((len(samples), len(self.classes_)))
         for rows in shown(batches(samples), "Matching", self.verbose):
@@ -190,9 +193,8 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         if later:
             best = np.maximum(best, later[0].strangers - self._handicap)
         # The best of many scores follows Gumbel's law.
-        many = (
-            stats.gumbel_r.isf(false_accept_rate) - stats.gumbel_r.mean()
-        ) / stats.gumbel_r.std()
+        gumbel = stats.gumbel_r
+        many = (gumbel.isf(false_accept_rate) - gumbel.mean()) / gumbel.std()
         # Few people leave the mean and spread uncertain, which Student's prediction bound allows
         # for. A person's images score alike, and two single photos may be each other's best match.
         people = len(self.classes_)

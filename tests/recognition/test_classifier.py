@@ -1,5 +1,7 @@
 import copy
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -57,6 +59,14 @@ def test_it_works_in_a_pipeline_in_a_parallel_search_and_pickled():
         assert loaded.score(X_TEST[:24], Y_TEST[:24]) > 0.8
 
 
+def test_a_saved_model_answers_alike_in_another_process(model):
+    program = "import pickle, sys; m, X = pickle.load(sys.stdin.buffer); print(m.identify(X))"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], input=pickle.dumps((model, X_TEST[:9]))
+    )
+    assert printed.decode().strip() == str(model.identify(X_TEST[:9]))
+
+
 def test_a_sample_scores_the_same_in_any_batch(model):
     alone = np.vstack([model.decision_function(x[None]) for x in X_TEST])
     company = np.vstack([1e6 * np.ones((70, X.shape[1])), X_TEST[::-1]])
@@ -95,6 +105,17 @@ def test_new_images_may_be_on_another_scale_than_the_training_images(model, unit
         model.decision_function(X_TEST * unit), model.decision_function(X_TEST), atol=1e-5
     )
     np.testing.assert_array_equal(model.occlusion_mask(X_TEST * unit), model.occlusion_mask(X_TEST))
+
+
+@pytest.mark.parametrize("wild", [1e6, -9999])
+def test_one_wild_training_pixel_leaves_the_images_recognised_and_masked(wild):
+    faces = make_faces(5, 6, (20, 20))
+    seen, clean = faces.X[::2].copy(), faces.X[1::2]
+    seen[0, 200] = wild
+    model = RobustFaceClassifier().fit(seen, faces.y[::2])
+    hidden = occlude(clean, (20, 20), 6, kind="noise", random_state=0)
+    assert model.image_shape_ == (20, 20)
+    assert model.occlusion_mask(hidden)[np.abs(hidden - clean) > 50].mean() > 0.7
 
 
 @pytest.mark.parametrize("noise", [0, 2])
@@ -153,6 +174,11 @@ def test_strangers_are_turned_away_at_about_the_rate_asked_for():
     found = model.identify(faces.X[known & ~enrolled])
     assert found.dtype == object
     assert np.mean(found == names[known & ~enrolled]) > 0.8
+
+
+def test_a_blank_image_is_nobody(model):
+    blanks = np.outer([0, 255], np.ones(X.shape[1]))
+    assert model.identify(blanks, false_accept_rate=0.999).tolist() == [None, None]
 
 
 @pytest.mark.parametrize("rate", [0, 1, 5, np.nan, "5%"])
