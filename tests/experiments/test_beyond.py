@@ -1,5 +1,6 @@
 """The study in notebook 07, and its recorded run."""
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +100,14 @@ def test_a_recorded_trial_can_be_recomputed(real_data):
     both = again.merge(recorded, on=["data_hash", "trial", "method", "params"])
     assert len(both) == len(again)
     np.testing.assert_allclose(both["accuracy_x"], both["accuracy_y"], atol=0.004)
+
+
+def test_the_manual_shows_the_tables_that_the_notebook_computed():
+    cells = nbformat.read(checkout() / "notebooks" / "07_beyond_the_paper.ipynb", 4).cells
+    outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+    tables = [output.get("text/markdown", "") for output in outputs]
+    # The curves' numbers and the live run stay in the notebook.
+    shown = [t for t in tables if "Yale B" in t and not t.startswith("| Method |")]
+    manual = (checkout() / "docs" / "recognition.md").read_text("utf-8")
+    assert len(shown) == 6
+    assert [table for table in shown if table.strip() not in manual] == []
