@@ -34,9 +34,10 @@ def class_members(y: ArrayLike | None, n_samples: int) -> list[NDArray]:
     """The row numbers of each class. Without labels, all samples form one class."""
     if y is None:
         return [np.arange(n_samples)]
-    if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+    shape = np.asarray(y).shape
+    if len(shape) == 2 and shape[1] > 1:
         raise ValueError(
-            f"y must hold one label for each sample, got shape {np.shape(y)}. "
+            f"y must hold one label for each sample, got shape {shape}. "
             "As a kernel for scikit-learn, use jsrdr.graphs.l1_kernel."
         )
     labels = column_or_1d(y)
