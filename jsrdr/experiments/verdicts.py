@@ -99,13 +99,31 @@ def verdict_table(checks: pd.DataFrame, caption: str = "") -> Table:
 
 
 def evidence_table(checks: pd.DataFrame) -> Table:
-    """One database's checks, with a column for each reading of the labels."""
-    rows: dict[tuple[str, str], dict[str, str]] = {}
-    for check in checks.itertuples():
-        about = ", ".join(filter(None, [check.comparison, check.option]))
-        names = {"Claim": check.claim.number, "Check": about, "Needs": f"> {check.needed:+g}"}
-        answer = {YES: "yes", NO: "no", OPEN: "open"}[check.outcome]
-        cells = rows.setdefault((check.claim.number, about), names)
-        cells[check.labels] = f"{check.difference} {answer}"
-    caption = f"{checks['dataset'].iloc[0]}. Differences in points, with 95% intervals."
-    return Table(pd.DataFrame(rows.values()), caption)
+    """One database's checks, with a column for each reading of the labels.
+
+    A check under a further option is listed only if it ends otherwise than without the option.
+    """
+    rows, plain_outcomes = [], {}
+    same_check = [checks["claim"].map(str), "comparison", "option"]
+    for (claim, comparison, option), part in checks.groupby(same_check, sort=False):
+        found = part["outcome"].tolist()
+        if not option:
+            plain_outcomes[claim, comparison] = found
+        elif found == plain_outcomes.get((claim, comparison)):
+            continue
+        answers = part["outcome"].map({YES: "yes", NO: "no", OPEN: "open"})
+        rows.append(
+            {
+                "Claim": part["claim"].iloc[0].number,
+                "Check": f"{comparison}, {option}" if option else comparison,
+                "Needs": f"{part['needed'].iloc[0]:+g}",
+                **dict(
+                    zip(part["labels"], part["difference"].map(str) + " " + answers, strict=True)
+                ),
+            }
+        )
+    caption = (
+        f"{checks['dataset'].iloc[0]}. Differences in points with 95% intervals, and whether they "
+        "exceed what the claim needs. Further options are listed where they change an answer."
+    )
+    return Table(pd.DataFrame(rows), caption)
