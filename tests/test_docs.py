@@ -62,7 +62,7 @@ def test_the_reference_lists_every_public_name_and_argument(package):
     ("page", "notebook", "start"),
     [
         ("README.md", "05_verdicts", "| Claim | Section |"),
-        ("docs/verdicts.md", "10_readings", "| Claim | Extended Yale B, SAIR tuned |"),
+        ("docs/verdicts.md", "10_readings", "| Database | Labels | SAIR |"),
     ],
 )
 def test_the_manual_shows_the_tables_that_the_notebooks_computed(page, notebook, start):

@@ -74,6 +74,12 @@ def under_labels(rows: pd.DataFrame, labels: str) -> pd.DataFrame:
     return chosen.assign(method=chosen["family"], labels=labels)
 
 
+def with_and_without_labels(rows: pd.DataFrame) -> pd.DataFrame:
+    """Two readings to show side by side. A method that always has labels is in the second alone."""
+    without = under_labels(rows[~rows["family"].isin(["SAIR", "Shrinkage LDA"])], "no labels")
+    return pd.concat([without, under_labels(rows, "labels in every graph")])
+
+
 def on_paper_grid(rows: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     """The rows, without those of the paper's solver outside the paper's grid of α and λ."""
     inside = rows["param_alpha"].isin(protocol.alphas)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jsrdr.experiments.grids import LABELS, PAPER, under_labels
+from jsrdr.experiments.grids import LABELS, PAPER, under_labels, with_and_without_labels
 from jsrdr.experiments.notebooks import import_cells
 from jsrdr.experiments.protocol import load_recorded, protocol_for
 from jsrdr.experiments.statistics import Interval
@@ -120,3 +120,10 @@ def test_the_exact_step_solves_equation_13():
     Q = import_cells("10_readings", "study").exact_step(X, F, G, P, alpha, lam)
     S, M = X.T @ np.diag(F.sum(axis=0)) @ X, X.T @ F.T @ X
     np.testing.assert_allclose(S @ Q @ P @ P.T + alpha * G[:, None] * Q - lam * Q, M @ P.T)
+
+
+def test_no_run_with_labels_is_shown_as_having_none(recorded):
+    shown = with_and_without_labels(recorded[0].query("variant == '' and trial == 0"))
+    without = shown[shown["labels"] == "no labels"]
+    assert not without["supervised"].any()
+    assert set(shown["method"]) - set(without["method"]) == {"SAIR", "Shrinkage LDA"}
