@@ -38,7 +38,7 @@ def run_widening(
     variant "wider grid" if it has none. Test images choose them, so they are not validated.
     """
     run = partial(run_experiment, faces, per_class=per_class, block=block, **options)
-    parts = [run(methods)]
+    parts = [run(methods=methods)]
     for name, method in methods.items() if widen else []:
         parts += _wider_runs(run, name, method, parts[0][parts[0]["method"] == name])
     return pd.concat(parts, ignore_index=True)
@@ -59,7 +59,7 @@ def _wider_runs(
             return
         wider = method._replace(grid=points, validate=False, family=family, variant=variant)
         try:
-            new = run({f"{name}, wider grid {step}": wider})
+            new = run(methods={f"{name}, wider grid {step}": wider})
         except ZeroProjectionError:  # FSSL's μ has a lower bound that depends on the data.
             return
         yield new
