@@ -43,8 +43,10 @@ def test_rows_equal_fits_made_by_hand_with_their_own_graphs(faces, supervised):
     assert len(results) == 8 * 2
     for row in results.itertuples():
         model = L1GJSRDR(supervised=supervised, **method.points()[row.params])
-        assert row.accuracy == oracle(model, outer, row.dimension)
-        assert row.validation == round(oracle(model, inner, row.dimension), 4)
+        for split, score in (outer, row.accuracy), (inner, row.validation):
+            # A curve's fit has classes + 20 features, or one for each image if those are fewer.
+            model.set_params(n_components=min(6 + 20, len(split.X_train)))
+            assert round(score, 4) == round(oracle(model, split, row.dimension), 4)
 
 
 def test_fssl_is_refitted_at_each_dimension(faces):
