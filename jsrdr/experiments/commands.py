@@ -77,7 +77,7 @@ def reproduce(names: Sequence[str], output: Path, trials: int, **options: Any) -
         folder = output / safe_name(name)
         execute(TABLE, folder, dataset=source, output=str(folder), **options)
         print(f"\n{headline(load_recorded(folder=folder / 'results'))}\n")
-        if place == 0 and options.get("size") is None:  # Notebook 01 cannot resize.
+        if not quick and place == 0 and options.get("size") is None:  # It cannot resize.
             execute("01_method", folder, dataset=source, output=str(folder))
         if names or place == 0 or not quick:
             for notebook in SECTIONS[1:] if quick else (*SECTIONS[1:], READINGS):
@@ -85,6 +85,8 @@ def reproduce(names: Sequence[str], output: Path, trials: int, **options: Any) -
             saved = {"results": str(folder / "results"), "output": str(folder)}
             execute(VERDICTS, folder, quick=quick, **saved)
             print(f"\n{(folder / 'figures' / 'verdicts.md').read_text(encoding='utf-8')}")
+            if quick:
+                print("These verdicts rest on few trials, and leave out notebook 10's readings.")
         if name == "synthetic":
             print("These results are on GENERATED faces. They say nothing about real ones.")
         print(f"Figures, tables and executed notebooks: {folder}")
