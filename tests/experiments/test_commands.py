@@ -23,7 +23,9 @@ def test_reproduce_executes_the_notebooks_on_a_console_without_greek(tmp_path):
         capture_output=True,
         encoding="cp1252",
     )
-    assert (run.returncode, run.stderr) == (0, "")
+    # libzmq sometimes reports a race in a finished kernel's shutdown, which we cannot prevent.
+    complaints = [line for line in run.stderr.splitlines() if "(src/signaler.cpp" not in line]
+    assert (run.returncode, complaints) == (0, [])
     assert "\n\n\n" not in run.stdout
     folder = tmp_path / "out" / "mine"
     rows = load_results(folder / "results").query("method == 'Raw pixels' and per_class == 3")
