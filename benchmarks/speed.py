@@ -30,8 +30,8 @@ from sklearn.pipeline import make_pipeline
 import jsrdr
 from jsrdr.datasets import load_images
 from jsrdr.experiments import comparison_table, load_results, paired_tests, plots, run_experiment
-from jsrdr.experiments.notebooks import import_cells
-from jsrdr.experiments.storage import ResultFile
+from jsrdr.experiments.keeping.storage import ResultFile
+from jsrdr.experiments.paper.notebooks import import_cells
 from jsrdr.graphs import unit_rows
 from jsrdr.numerics.threads import thread_count
 

@@ -35,18 +35,18 @@ The paper
     parameters   checking a notebook's parameters
 """
 
-from jsrdr.experiments.grids import paper_methods
-from jsrdr.experiments.markup import Table
-from jsrdr.experiments.parameters import check_parameters
-from jsrdr.experiments.publish import save
-from jsrdr.experiments.results import load_results
-from jsrdr.experiments.runner import run_experiment
-from jsrdr.experiments.splits import split_per_class
-from jsrdr.experiments.statistics import average_ranks, compare, paired_tests
-from jsrdr.experiments.style import method_style
-from jsrdr.experiments.summary import best_rows, grid_edges, summarise, validated_rows
+from jsrdr.experiments.keeping.results import load_results
+from jsrdr.experiments.paper.grids import paper_methods
+from jsrdr.experiments.paper.parameters import check_parameters
+from jsrdr.experiments.reporting.markup import Table
+from jsrdr.experiments.reporting.publish import save
+from jsrdr.experiments.reporting.statistics import average_ranks, compare, paired_tests
+from jsrdr.experiments.reporting.style import method_style
+from jsrdr.experiments.reporting.summary import best_rows, grid_edges, summarise, validated_rows
+from jsrdr.experiments.running.runner import run_experiment
+from jsrdr.experiments.running.splits import split_per_class
+from jsrdr.experiments.running.trials import Method
 from jsrdr.experiments.tables import accuracy_table, comparison_table
-from jsrdr.experiments.trials import Method
 
 __all__ = [
     "Method",

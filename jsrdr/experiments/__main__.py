@@ -7,7 +7,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from jsrdr.experiments.commands import QUICK_TRIALS, STUDIES, USUAL_STUDIES, draw, record, reproduce
+from jsrdr.experiments.paper.commands import (
+    QUICK_TRIALS,
+    STUDIES,
+    USUAL_STUDIES,
+    draw,
+    record,
+    reproduce,
+)
 from jsrdr.experiments.protocol import TRIALS
 
 

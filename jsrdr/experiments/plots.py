@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from jsrdr.experiments import layout
+from jsrdr.experiments.keeping.results import SETTING
 from jsrdr.experiments.protocol import Protocol
-from jsrdr.experiments.results import SETTING
-from jsrdr.experiments.style import line_styles, method_style, plain_label
-from jsrdr.experiments.summary import RUN, best_rows
+from jsrdr.experiments.reporting import layout
+from jsrdr.experiments.reporting.style import line_styles, method_style, plain_label
+from jsrdr.experiments.reporting.summary import RUN, best_rows
 
 PANEL_WIDTH_INCHES = 3.8
 PANEL_HEIGHT_INCHES = 3.4

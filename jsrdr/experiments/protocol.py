@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from jsrdr.experiments.results import load_results
+from jsrdr.experiments.keeping.results import load_results
 
 TRIALS = 20
 # The paper's grids (sections 3.1 and 3.2), and the larger of its two blocks.

@@ -2,12 +2,18 @@
 
 import pandas as pd
 
-from jsrdr.experiments import layout
-from jsrdr.experiments.markup import Table
+from jsrdr.experiments.keeping.results import SETTING
 from jsrdr.experiments.protocol import Protocol
-from jsrdr.experiments.results import SETTING
-from jsrdr.experiments.statistics import paired_tests
-from jsrdr.experiments.summary import RUN, best_rows, grid_edges, picked_rows, validated_rows
+from jsrdr.experiments.reporting import layout
+from jsrdr.experiments.reporting.markup import Table
+from jsrdr.experiments.reporting.statistics import paired_tests
+from jsrdr.experiments.reporting.summary import (
+    RUN,
+    best_rows,
+    grid_edges,
+    picked_rows,
+    validated_rows,
+)
 
 SIGNIFICANCE = 0.05
 PICKS = {

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from jsrdr.datasets import Dataset
-from jsrdr.experiments.runner import run_experiment
-from jsrdr.experiments.summary import grid_edges
-from jsrdr.experiments.trials import Method
+from jsrdr.experiments.reporting.summary import grid_edges
+from jsrdr.experiments.running.runner import run_experiment
+from jsrdr.experiments.running.trials import Method
 from jsrdr.methods.fssl import ZeroProjectionError
 
 # The values that a grid may grow through. Each list ends at a true bound, or far past any use.

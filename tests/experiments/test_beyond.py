@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from jsrdr.datasets import OCCLUSIONS, load_dataset, make_faces, misalign, occlude
 from jsrdr.experiments import load_results, run_experiment, split_per_class
-from jsrdr.experiments.notebooks import import_cells
+from jsrdr.experiments.paper.notebooks import import_cells
 from jsrdr.experiments.protocol import checkout
 
 study = import_cells("07_beyond_the_paper", "study")

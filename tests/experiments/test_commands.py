@@ -7,8 +7,9 @@ import pytest
 from PIL import Image
 
 from jsrdr.datasets import DatasetNotFoundError, make_faces
-from jsrdr.experiments import commands, load_results
+from jsrdr.experiments import load_results
 from jsrdr.experiments.__main__ import main
+from jsrdr.experiments.paper import commands
 from jsrdr.experiments.protocol import load_recorded
 
 

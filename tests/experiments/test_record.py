@@ -3,7 +3,7 @@
 import pytest
 
 from jsrdr.experiments import paper_methods, run_experiment
-from jsrdr.experiments.grids import PAPER
+from jsrdr.experiments.paper.grids import PAPER
 from jsrdr.experiments.protocol import load_recorded, protocol_for
 
 

@@ -10,7 +10,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 
 from jsrdr.datasets import make_faces
-from jsrdr.experiments import Method, load_results, run_experiment, runner
+from jsrdr.experiments import Method, load_results, run_experiment
+from jsrdr.experiments.running import runner
 
 # A method that is wrongly taken for an edited one warns.
 pytestmark = pytest.mark.filterwarnings("error")

@@ -11,7 +11,8 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer
 from sklearn.random_projection import GaussianRandomProjection
 
 from jsrdr.datasets import Dataset
-from jsrdr.experiments import Method, load_results, run_experiment, runner, summarise
+from jsrdr.experiments import Method, load_results, run_experiment, summarise
+from jsrdr.experiments.running import runner
 from jsrdr.methods import L1GJSRDR, LPP
 
 METHODS = {

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from jsrdr.datasets import occlude
 from jsrdr.experiments import split_per_class
-from jsrdr.experiments.splits import Setting, check_split, trial_split, validation_split
+from jsrdr.experiments.running.splits import Setting, check_split, trial_split, validation_split
 
 sizes = st.lists(st.integers(4, 9), min_size=1, max_size=6)
 

@@ -7,7 +7,8 @@ from pandas.testing import assert_frame_equal
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import FunctionTransformer
 
-from jsrdr.experiments import load_results, run_experiment, storage
+from jsrdr.experiments import load_results, run_experiment
+from jsrdr.experiments.keeping import storage
 
 METHODS = {"PCA": PCA(3)}
 # Forking spares each process the seconds that importing takes.

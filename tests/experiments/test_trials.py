@@ -10,9 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 
-from jsrdr.experiments import Method, run_experiment, sharing
-from jsrdr.experiments.scoring import nearest_neighbours
-from jsrdr.experiments.splits import Setting, trial_seeds, trial_split, validation_split
+from jsrdr.experiments import Method, run_experiment
+from jsrdr.experiments.running import sharing
+from jsrdr.experiments.running.scoring import nearest_neighbours
+from jsrdr.experiments.running.splits import Setting, trial_seeds, trial_split, validation_split
 from jsrdr.graphs import knn_graph, l1_graph
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR
 

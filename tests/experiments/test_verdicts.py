@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jsrdr.experiments.grids import LABELS, PAPER, under_labels, with_and_without_labels
-from jsrdr.experiments.notebooks import import_cells
-from jsrdr.experiments.protocol import load_recorded, protocol_for
-from jsrdr.experiments.statistics import Interval
-from jsrdr.experiments.verdicts import (
+from jsrdr.experiments.paper.grids import LABELS, PAPER, under_labels, with_and_without_labels
+from jsrdr.experiments.paper.notebooks import import_cells
+from jsrdr.experiments.paper.verdicts import (
     NO,
     OPEN,
     YES,
@@ -19,6 +17,8 @@ from jsrdr.experiments.verdicts import (
     outcomes,
     verdict,
 )
+from jsrdr.experiments.protocol import load_recorded, protocol_for
+from jsrdr.experiments.reporting.statistics import Interval
 
 CLAIM = Claim("1", "2", "It works")
 WIN, LOSS, WIDE = Interval(3, 2, 4), Interval(-3, -4, -2), Interval(0, -42, 42)

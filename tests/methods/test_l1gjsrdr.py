@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectFromModel
 
 from jsrdr import L1GJSRDR, l1_graph
 from jsrdr.datasets import make_faces
-from jsrdr.experiments.notebooks import import_cells
+from jsrdr.experiments.paper.notebooks import import_cells
 from jsrdr.methods.regression import Regression, Weights
 
 NOTEBOOK = import_cells("01_method", "iteration")

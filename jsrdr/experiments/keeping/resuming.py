@@ -9,8 +9,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from jsrdr.experiments.storage import ResultFile
-from jsrdr.experiments.workers import Unit
+from jsrdr.experiments.keeping.storage import ResultFile
+from jsrdr.experiments.running.workers import Unit
 
 # Rows of format 1 have no fingerprint, and the accuracies of one trial can agree by chance.
 TRIALS_WITHOUT_FINGERPRINT = 3

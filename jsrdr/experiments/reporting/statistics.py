@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from jsrdr.experiments.results import SETTING
-from jsrdr.experiments.summary import check_same_data, number_groups, picked_rows
+from jsrdr.experiments.keeping.results import SETTING
+from jsrdr.experiments.reporting.summary import check_same_data, number_groups, picked_rows
 
 CONFIDENCE = 0.95
 

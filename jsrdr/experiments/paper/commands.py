@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from jsrdr.datasets import DatasetNotFoundError, load_dataset
-from jsrdr.experiments.layout import protocol_rows
+from jsrdr.experiments.keeping.results import SETTING, safe_name
 from jsrdr.experiments.protocol import RECORDED, TRIALS, checkout, load_recorded, protocol_for
-from jsrdr.experiments.results import SETTING, safe_name
-from jsrdr.experiments.summary import summarise
+from jsrdr.experiments.reporting.layout import protocol_rows
+from jsrdr.experiments.reporting.summary import summarise
 
 TABLE, VERDICTS = "04_training_size", "05_verdicts"
 READINGS, BEYOND = "10_readings", "07_beyond_the_paper"

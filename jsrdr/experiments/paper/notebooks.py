@@ -1,7 +1,9 @@
 """What the studies' notebooks share: where their rows come from, and where their figures go."""
 
 import json
+import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -11,11 +13,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from jsrdr.datasets import load_dataset
-from jsrdr.experiments.markup import Table
+from jsrdr.experiments.keeping.results import safe_name
+from jsrdr.experiments.paper.verdicts import evidence_table, verdict_table
 from jsrdr.experiments.protocol import Protocol, checkout, load_recorded, protocol_for
-from jsrdr.experiments.publish import save
-from jsrdr.experiments.results import safe_name
-from jsrdr.experiments.verdicts import evidence_table, verdict_table
+from jsrdr.experiments.reporting.markup import Table
+from jsrdr.experiments.reporting.publish import save
 
 # For `check_parameters`: the types of the studies' parameters whose default is None.
 PARAMETER_TYPES = {
@@ -103,3 +105,27 @@ def import_cells(notebook: str, tag: str) -> SimpleNamespace:
         if tag in cell["metadata"].get("tags", []):
             exec("".join(cell["source"]), names)
     return SimpleNamespace(**names)
+
+
+def show(item: Figure | Table, output: str | None = None, name: str = "") -> None:
+    """Display a figure or a table. With an `output`, save it too, as `output/figures/name`."""
+    from IPython.display import display
+
+    if output:
+        save(item, Path(output, "figures", safe_name(name)))
+    display(item)
+    if isinstance(item, Figure):
+        plt.close(item)
+
+
+def results_folder(output: str | None, results: str | None) -> Path:
+    """Where a notebook's run saves its trials, so that an interrupted run can go on."""
+    if results:
+        return Path(results).expanduser()
+    return Path(output or _temporary_folder(), "results").expanduser()
+
+
+@cache
+def _temporary_folder() -> str:
+    """One for the kernel's life, so that a cell that is run again finds its trials."""
+    return tempfile.mkdtemp(prefix="jsrdr-")

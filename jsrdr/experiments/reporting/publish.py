@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jsrdr.experiments.markup import Table
+from jsrdr.experiments.reporting.markup import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,14 +15,14 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar, check_X_y
 
 from jsrdr.datasets import NOISE_LEVELS, OCCLUSIONS, Dataset, load_dataset
-from jsrdr.experiments.grids import paper_methods
-from jsrdr.experiments.provenance import data_hash, describe, digest, versions
-from jsrdr.experiments.results import FORMAT, as_rows, file_name, with_parameters
-from jsrdr.experiments.resuming import resume
-from jsrdr.experiments.splits import Corruption, Setting, Split, check_split, trial_split
-from jsrdr.experiments.storage import ResultFile
-from jsrdr.experiments.trials import SCORINGS, Method, default_dimensions, run_trial
-from jsrdr.experiments.workers import Unit, plan_jobs, run_jobs, with_progress
+from jsrdr.experiments.keeping.provenance import data_hash, describe, digest, versions
+from jsrdr.experiments.keeping.results import FORMAT, as_rows, file_name, with_parameters
+from jsrdr.experiments.keeping.resuming import resume
+from jsrdr.experiments.keeping.storage import ResultFile
+from jsrdr.experiments.paper.grids import paper_methods
+from jsrdr.experiments.running.splits import Corruption, Setting, Split, check_split, trial_split
+from jsrdr.experiments.running.trials import SCORINGS, Method, default_dimensions, run_trial
+from jsrdr.experiments.running.workers import Unit, plan_jobs, run_jobs, with_progress
 
 
 def run_experiment(

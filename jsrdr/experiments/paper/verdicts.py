@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from jsrdr.experiments.markup import Table
-from jsrdr.experiments.statistics import Interval
+from jsrdr.experiments.reporting.markup import Table
+from jsrdr.experiments.reporting.statistics import Interval
 
 # The smallest difference that matters, in percentage points. Every check uses this one.
 MARGIN = 1.0

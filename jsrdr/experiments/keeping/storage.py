@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from jsrdr.experiments.provenance import digest
-from jsrdr.experiments.results import COLUMNS, UNFINISHED, as_rows, encode_rows, read_rows
+from jsrdr.experiments.keeping.provenance import digest
+from jsrdr.experiments.keeping.results import COLUMNS, UNFINISHED, as_rows, encode_rows, read_rows
 
 # Beside the file, where `load_results` of its folder does not look.
 LOCKS, SUPERSEDED = ".locks", "superseded"

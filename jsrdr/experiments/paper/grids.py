@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 
 from jsrdr.experiments.protocol import ALPHAS, LAMS, Protocol
-from jsrdr.experiments.trials import Method
+from jsrdr.experiments.running.trials import Method
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
 
 PAPER, DESCENT = "L1G-JSRDR", "L1G-JSRDR descent"

@@ -13,17 +13,28 @@ from sklearn.model_selection import ParameterGrid
 from threadpoolctl import threadpool_limits
 
 from jsrdr.datasets import Dataset
-from jsrdr.experiments.diagnostics import all_steps, describe_fit, describe_graph, fitted_numbers
-from jsrdr.experiments.provenance import describe_point, digest
-from jsrdr.experiments.scoring import (
+from jsrdr.experiments.keeping.provenance import describe_point, digest
+from jsrdr.experiments.running.diagnostics import (
+    all_steps,
+    describe_fit,
+    describe_graph,
+    fitted_numbers,
+)
+from jsrdr.experiments.running.scoring import (
     class_ranking,
     distance_ranking,
     features,
     nearest_neighbours,
     predictions,
 )
-from jsrdr.experiments.sharing import SharedSteps, Stopwatch, TimedMemo, count_fixed_steps
-from jsrdr.experiments.splits import Setting, Split, trial_seeds, trial_split, validation_split
+from jsrdr.experiments.running.sharing import SharedSteps, Stopwatch, TimedMemo, count_fixed_steps
+from jsrdr.experiments.running.splits import (
+    Setting,
+    Split,
+    trial_seeds,
+    trial_split,
+    validation_split,
+)
 from jsrdr.graphs import knn_graph, unit_rows
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR, TrainingSet
 from jsrdr.methods.base import EXTRA_COMPONENTS

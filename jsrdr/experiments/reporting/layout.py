@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from jsrdr.experiments.keeping.results import SETTING
 from jsrdr.experiments.protocol import Protocol
-from jsrdr.experiments.results import SETTING
-from jsrdr.experiments.summary import best_rows, check_same_data, number_groups
+from jsrdr.experiments.reporting.summary import best_rows, check_same_data, number_groups
 
 AXIS_LABELS = {
     "dimension": "Dimension",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from jsrdr.experiments.results import SETTING
+from jsrdr.experiments.keeping.results import SETTING
 
 # The rows of one method in one setting are a run.
 RUN = [*SETTING, "method"]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jsrdr.experiments.provenance import digest, read_point
+from jsrdr.experiments.keeping.provenance import digest, read_point
 
 FORMAT = 2
 SETTING = ["dataset", "per_class", "block", "occlusion", "level", "occlude_training", "seed"]
