@@ -16,6 +16,10 @@ ALPHAS = (0.01, 0.1, 1.0)
 LAMS = (0.001, 0.01, 0.1, 1.0, 5.0, 10.0)
 HEAVY_BLOCK = 10
 RECORDED = ("yaleb", "orl")
+# The notebooks and the recorded runs lie inside an installed package, and beside it in a clone.
+_PACKAGE = Path(__file__).parents[1]
+_HOME = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent
+NOTEBOOKS, RECORD = _HOME / "notebooks", _HOME / "data" / "results"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +89,7 @@ def load_recorded(
     The paper's own sections lie in `folder`, by default the clone's `data/results`, and each
     other `study` in a subfolder of its name.
     """
-    place = Path(folder or checkout() / "data" / "results").expanduser() / study
+    place = Path(folder or RECORD).expanduser() / study
     files = []
     for name in datasets or (*RECORDED, "[!.]*"):
         found = sorted(place.glob(f"{name}_train*.csv"))

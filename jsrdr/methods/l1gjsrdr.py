@@ -56,6 +56,9 @@ class L1GJSRDR(GraphProjection):
         "squared" squares each residual length, which turns the robust reweighting off.
     solver : "descent" or "paper"
         Ours, which never raises J, or the paper's iteration as we reconstruct it.
+    q_step : "second", "both" or "exact"
+        How the paper's solver reads its lost equation (15). Q is the second block of the block
+        system's solution, or is fitted to both blocks, or solves (13) itself.
     lam : float
         The paper solver's multiplier λ.
     whiten : bool, optional
@@ -118,6 +121,7 @@ class L1GJSRDR(GraphProjection):
         n_neighbors: int = 5,
         loss: str = "l21",
         solver: str = "descent",
+        q_step: str = "second",
         lam: float = 0.1,
         whiten: bool | None = None,
         n_features_to_select: int | None = None,
@@ -136,6 +140,7 @@ class L1GJSRDR(GraphProjection):
         self.n_neighbors = n_neighbors
         self.loss = loss
         self.solver = solver
+        self.q_step = q_step
         self.lam = lam
         self.whiten = whiten
         self.n_features_to_select = n_features_to_select
@@ -184,9 +189,9 @@ class L1GJSRDR(GraphProjection):
         if self.solver == "descent":
             rounds = descent.descend(problem, self._start(problem, d, memo), self.alpha)
         else:
-            system = memo.get("block system", lambda: paper.BlockSystem(problem))
+            q_step = getattr(memo.get("Q step", lambda: paper.QStep(problem)), self.q_step)
             random = check_random_state(self.random_state)
-            rounds = paper.iterate(problem, system, d, self.alpha, self.lam, random)
+            rounds = paper.iterate(problem, q_step, d, self.alpha, self.lam, random)
         fit = self._iterate(rounds, self._setting("max_iter"), self._setting("tol"))
 
         # J is blind to any invertible map of the features, since P takes its inverse.

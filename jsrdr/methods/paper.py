@@ -1,6 +1,9 @@
-"""The paper's own iteration for L1G-JSRDR, as we reconstruct equations (14) and (15)."""
+"""The paper's own iteration for L1G-JSRDR, under three readings of its lost (14) and (15).
 
-from collections.abc import Iterator
+Each round solves (13), SQPPᵀ + ΔQ = MPᵀ, for Q. Here S = XᵀDX, Δ = αG − λI and MPᵀ = XᵀDT.
+"""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +12,12 @@ from jsrdr.methods.regression import Fit, Regression, Weights, row_weights, spar
 from jsrdr.numerics.linalg import EPS, falling_eigh, orthonormal, solver
 
 
-class BlockSystem:
-    """Equation (14): the minimum-norm E₁ and E₂ with SE₁ + ΔE₂ = XᵀDT, where S = XᵀDX.
+class QStep:
+    """The three readings, each a method that returns a matrix with Q's span.
 
-    They are SY and ΔY for Y = (S² + Δ²)⁻¹XᵀDT. With fewer samples than pixels and K = XXᵀ,
-    Y = Δ⁻²XᵀDB for B = (DXΔ⁻²XᵀD + K⁻¹)⁻¹K⁻¹T, in which K⁻¹ is the same in every round.
+    They work in the eigenbasis of PPᵀ, whose eigenvalues are the ``curvatures``. Only the span
+    matters, since Q is made orthonormal next and P absorbs any rotation. Where Δ is zero, as in
+    the first round if α = λ, each gives the limit of that span as Δ tends to zero.
     """
 
     def __init__(self, problem: Regression) -> None:
@@ -24,15 +28,45 @@ class BlockSystem:
             inverse = solver(self.kernel, 1e-12 * self.squares.sum())(np.eye(len(X)))
             self.inverse_kernel = (inverse + inverse.T) / 2
 
-    def solve(self, D: NDArray, delta: NDArray, T: NDArray) -> tuple[NDArray, NDArray]:
+    def second(self, D: NDArray, delta: NDArray, T: NDArray, curvatures: NDArray) -> NDArray:
+        """The second block, ΔY. A multiple of I does not change a span, however small it is."""
+        Y = self._least_norm(D, delta, T)
+        return delta[:, None] * Y if delta.any() else Y
+
+    def both(self, D: NDArray, delta: NDArray, T: NDArray, curvatures: NDArray) -> NDArray:
+        """The Q for which QPPᵀ and Q come closest to the blocks SY and ΔY."""
+        Y = self._least_norm(D, delta, T)
+        first_block = self.X.T @ (D[:, None] * (self.X @ Y))
+        return first_block * curvatures + delta[:, None] * Y
+
+    def exact(self, D: NDArray, delta: NDArray, T: NDArray, curvatures: NDArray) -> NDArray:
+        """The solution of (13) itself: (σS + Δ)⁻¹XᵀDt for each curvature σ and column t of T.
+
+        With S = BᵀB that is Δ⁻¹Bᵀ(σBΔ⁻¹Bᵀ + I)⁻¹√Dt, so one eigendecomposition serves every σ.
+        """
+        root = np.sqrt(D)[:, None]
+        B, targets = root * self.X, root * T
+        if len(B) > B.shape[1]:  # a square B with the same S is smaller
+            basis, B = np.linalg.qr(B)
+            targets = basis.T @ targets
+        # Δ is inverted, so it is kept above the rounding error of σS.
+        smallest = 1e-12 * (self.squares @ D) * curvatures[0]
+        scaled = B / np.where(np.abs(delta) < smallest, smallest, delta)
+        values, vectors = np.linalg.eigh(scaled @ B.T)
+        return scaled.T @ (vectors @ (vectors.T @ targets / (np.outer(values, curvatures) + 1)))
+
+    def _least_norm(self, D: NDArray, delta: NDArray, T: NDArray) -> NDArray:
+        """Y = (S² + Δ²)⁻¹XᵀDT. The E₁ and E₂ of least norm with SE₁ + ΔE₂ = XᵀDT are SY and ΔY.
+
+        With fewer samples than pixels and K = XXᵀ, Y = Δ⁻²XᵀD(DXΔ⁻²XᵀD + K⁻¹)⁻¹K⁻¹T, in which
+        K⁻¹ is the same in every round.
+        """
         X, D = self.X, D[:, None]
-        # Δ is zero at the start when λ = α. A floor at the rounding error of S² stands in for the
-        # pseudo-inverse.
+        # A floor at the rounding error of S² stands in for the pseudo-inverse where Δ is zero.
         shift = delta**2 + EPS * (self.squares @ D) ** 2
         if self.kernel is None:
             S = X.T @ (D * X)
-            Y = solver(S @ S.T, shift)(X.T @ (D * T))
-            return S @ Y, delta[:, None] * Y
+            return solver(S @ S.T, shift)(X.T @ (D * T))
         if np.ptp(shift) == 0:  # as in the first round, where G = I
             H = self.kernel / shift[0]
         else:
@@ -41,28 +75,25 @@ class BlockSystem:
         H *= D
         H *= D.T
         B = solver(H + self.inverse_kernel)(self.inverse_kernel @ T)
-        return X.T @ (H @ B), (delta / shift)[:, None] * (X.T @ (D * B))
+        return X.T @ (D * B) / shift[:, None]
 
 
 def iterate(
     problem: Regression,
-    system: BlockSystem,
+    q_step: Callable[[NDArray, NDArray, NDArray, NDArray], NDArray],
     d: int,
     alpha: float,
     lam: float,
     random: np.random.RandomState,
 ) -> Iterator[tuple[Fit, float]]:
     """The fit and its objective after each round, from random Q and P with F = W and G = I."""
-    # The first round reads only P: (14) and (15) overwrite Q before it is used.
+    # The first round reads only P: the Q step overwrites Q before it is used.
     P = random.standard_normal((d, problem.targets.Y.shape[1]))
     U, PPt = problem.targets.Y @ P.T, P @ P.T
     weights, G = Weights(problem.W), np.ones(problem.X.shape[1])
     while True:
-        # (15) is (E₁PPᵀ + E₂)((PPᵀ)² + I)⁻¹, and then its polar factor. Only the span matters, as
-        # P absorbs any rotation. So work in the eigenbasis of PPᵀ, leave the last factor out, and
-        # take any orthonormal basis.
         curvatures, basis = falling_eigh(PPt)
-        E1, E2 = system.solve(weights.D, alpha * G - lam, weights.pool(U @ basis))
-        fit = problem.reconstruction_step(orthonormal(E1 * curvatures + E2), weights)
+        span = q_step(weights.D, alpha * G - lam, weights.pool(U @ basis), curvatures)
+        fit = problem.reconstruction_step(orthonormal(span), weights)
         yield fit, sparse_objective(fit, alpha)
         U, PPt, weights, G = fit.U, fit.PPt, fit.weights, row_weights(fit.Q)

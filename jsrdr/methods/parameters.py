@@ -30,6 +30,7 @@ RULES: dict[str, Rule] = {
     "edge_weights": _one_of("magnitude", "positive", "binary"),
     "loss": _one_of("l21", "squared"),
     "solver": _one_of("descent", "paper"),
+    "q_step": _one_of("second", "both", "exact"),
     "graph": (
         "'l1', 'knn' or a callable (X, y) -> W",
         lambda v: callable(v) or (isinstance(v, str) and v in ("l1", "knn")),
