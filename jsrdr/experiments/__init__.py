@@ -37,9 +37,8 @@ The paper
 
 from jsrdr.experiments.keeping.results import load_results
 from jsrdr.experiments.paper.grids import paper_methods
-from jsrdr.experiments.paper.parameters import check_parameters
-from jsrdr.experiments.reporting.markup import Table
-from jsrdr.experiments.reporting.publish import save
+from jsrdr.experiments.parameters import check_parameters
+from jsrdr.experiments.reporting.markup import Table, save
 from jsrdr.experiments.reporting.statistics import average_ranks, compare, paired_tests
 from jsrdr.experiments.reporting.style import method_style
 from jsrdr.experiments.reporting.summary import best_rows, grid_edges, summarise, validated_rows

@@ -39,6 +39,7 @@ def run_widening(
     """
     run = partial(run_experiment, faces, per_class=per_class, block=block, **options)
     parts = [run(methods=methods)]
+    run = partial(run, progress=False)  # Nobody knows how many steps are to come.
     for name, method in methods.items() if widen else []:
         parts += _wider_runs(run, name, method, parts[0][parts[0]["method"] == name])
     return pd.concat(parts, ignore_index=True)

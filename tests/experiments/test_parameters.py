@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from jsrdr.experiments import check_parameters
@@ -33,3 +35,35 @@ def test_fitting_values_pass():
 def test_a_wrong_name_or_type_stops_the_run(injected, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         check(injected)
+
+
+ANNOTATED = "dataset: str = None\ntrials: int = 2\nalphas: list[float] = None"
+
+
+def run_cells(*cells, **types):
+    namespace = {"In": ["", "mistyped (", *cells]}
+    exec("\n".join(cells), namespace)
+    check_parameters(namespace, **types)
+
+
+@pytest.mark.parametrize("injected", [True, False], ids=["papermill", "JupyterLab"])
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [("dataset", "'orl'", "7"), ("trials", "3", "'3'"), ("alphas", "[1, 0.1]", "0.1")],
+)
+def test_annotations_give_the_types(injected, name, right, wrong):
+    def cells(value):
+        if injected:
+            return ANNOTATED, f"# Parameters\n{name} = {value}"
+        return ANNOTATED, re.sub(f"({name}.*= ).*", rf"\g<1>{value}", ANNOTATED)
+
+    run_cells(*cells(right), "later: dict[str, int] = {}")
+    run_cells(*cells(wrong), **{name: object})
+    with pytest.raises(TypeError, match=f"'{name}' must be"):
+        run_cells(*cells(wrong))
+
+
+@pytest.mark.parametrize("injected", ["trails = 3", "trials = None"])
+def test_an_annotated_cell_still_gives_the_names_and_defaults(injected):
+    with pytest.raises((ValueError, TypeError), match="'trials'"):
+        run_cells(ANNOTATED, f"# Parameters\n{injected}")

@@ -1,4 +1,5 @@
 import importlib
+import io
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 from sklearn.random_projection import GaussianRandomProjection
+from tqdm import tqdm
 
 from jsrdr.datasets import Dataset
 from jsrdr.experiments import Method, load_results, run_experiment, summarise
@@ -113,13 +115,25 @@ def test_a_users_corruption_is_drawn_anew_in_each_trial_and_recorded(faces, seen
     assert_frame_equal(load_results(tmp_path / "synthetic_train5_stamp.csv"), results)
 
 
-def test_progress_without_a_terminal_is_plain_lines(faces, capsys):
+def test_without_a_terminal_progress_shows_only_if_asked_and_then_before_any_fit(faces, capsys):
     run_experiment(faces, PIXELS, trials=2)
     assert capsys.readouterr() == ("", "")
-    run_experiment(faces, PIXELS, trials=2, progress=True)
-    printed, errors = capsys.readouterr()
-    assert re.fullmatch(r"(synthetic_train5_black5: \d+% after \d+ s\n)+", printed)
-    assert not errors
+    shown = []
+    spy = FunctionTransformer(lambda X: shown.append(capsys.readouterr().err) or X)
+    run_experiment(faces, {"Spy": spy}, trials=2, progress=True)
+    assert "0/2" in shown[0]
+    assert "2/2" in capsys.readouterr().err
+
+
+def test_several_runs_share_one_bar_which_counts_saved_trials_too(faces, tmp_path):
+    methods, screen = {name: Normalizer() for name in "abc"}, io.StringIO()
+    with tqdm(total=5, file=screen) as bar:
+        for trials in 2, 3:
+            run_experiment(faces, methods, trials=trials, output=tmp_path, progress=bar)
+    counts = re.findall(r"(\S+)/5 ", screen.getvalue())
+    assert list(dict.fromkeys(counts))[:5] == ["0", "0.33", "0.67", "1", "1.33"]
+    assert counts == sorted(counts, key=float)
+    assert counts[-1] == "5"
 
 
 def test_own_arrays_with_fixed_indices_and_no_occlusion():

@@ -20,41 +20,39 @@ TOLERANCE = 1e-7
 
 def resume(
     file: ResultFile, wanted: list[Unit], compute: Callable[[list[Unit]], Iterator[pd.DataFrame]]
-) -> list[pd.DataFrame]:
+) -> Iterator[pd.DataFrame]:
     """Tables that together hold the wanted units, from the file or else computed and saved."""
     saved = file.read()
     saved = saved[saved["method"].isin({method for _, method in wanted})]
     checks = _choose_checks(saved, trials=1 + max(trial for trial, _ in wanted))
     # The missing units are computed beside the checks, but saved only after them: a kill must
     # not leave an edited method's new rows among its old ones.
-    done = _units(saved)
+    done = units_of(saved)
     finished = compute([*checks, *(unit for unit in wanted if unit not in done)])
     early, unchecked = [], set(checks)
     while unchecked:
         early.append(next(finished))
-        unchecked -= _units(early[-1])
-    parts = [_reusable(file, saved, pd.concat(early))] if early else []
-    done = _units(parts[0]) if parts else set()
+        unchecked -= units_of(early[-1])
+    if early:
+        saved = _reusable(file, saved, pd.concat(early))
+        yield saved
+    done = units_of(saved)
 
-    def save(tables: Iterator[pd.DataFrame]) -> None:
+    def save(tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for rows in tables:
-            rows = rows[[unit not in done for unit in _unit_of_each(rows)]]
+            rows = rows[~pd.MultiIndex.from_frame(rows[["trial", "method"]]).isin(done)]
             if len(rows):
                 file.append(rows)
-                parts.append(rows)
-                done.update(_units(rows))
+                done.update(units_of(rows))
+                yield rows
 
-    save(chain(early, finished))
-    save(compute([unit for unit in wanted if unit not in done]))
-    return parts
-
-
-def _unit_of_each(rows: pd.DataFrame) -> Iterator[Unit]:
-    return zip(rows["trial"].tolist(), rows["method"].tolist(), strict=True)
+    yield from save(chain(early, finished))
+    yield from save(compute([unit for unit in wanted if unit not in done]))
 
 
-def _units(rows: pd.DataFrame) -> set[Unit]:
-    return set(_unit_of_each(rows))
+def units_of(rows: pd.DataFrame) -> set[Unit]:
+    """The (trial, method) pairs that these rows belong to."""
+    return set(zip(rows["trial"].tolist(), rows["method"].tolist(), strict=True))
 
 
 def _choose_checks(saved: pd.DataFrame, trials: int) -> list[Unit]:

@@ -16,8 +16,7 @@ from jsrdr.datasets import load_dataset
 from jsrdr.experiments.keeping.results import safe_name
 from jsrdr.experiments.paper.verdicts import evidence_table, verdict_table
 from jsrdr.experiments.protocol import Protocol, checkout, load_recorded, protocol_for
-from jsrdr.experiments.reporting.markup import Table
-from jsrdr.experiments.reporting.publish import save
+from jsrdr.experiments.reporting.markup import Table, save
 
 # For `check_parameters`: the types of the studies' parameters whose default is None.
 PARAMETER_TYPES = {

@@ -1,12 +1,18 @@
-"""A table of text that writes itself as Markdown or LaTeX. Whatever its cells hold stays text."""
+"""`Table`, whose cells stay text in Markdown and LaTeX, and `save` for tables and figures."""
 
 import math
+import os
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi mathrm{o} pi rho"
 GREEK += " varsigma sigma tau upsilon phi chi psi omega"
@@ -101,6 +107,23 @@ class Table:
             line = cells[1 + row]
             line[index_columns + column] = pattern.format(line[index_columns + column])
         return cells
+
+
+def save(item: "Figure | Table", stem: str | os.PathLike[str]) -> None:
+    """Write a figure as `stem` plus .png and .pdf, or a table as `stem` plus .md and .tex.
+
+    The same figure or table gives the same bytes each time.
+    """
+    if not isinstance(item, Table) and not hasattr(item, "savefig"):
+        raise TypeError(f"save takes a figure or a Table, not a {type(item).__name__}.")
+    path = Path(stem).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(item, Table):
+        for suffix, text in ("md", item.to_markdown()), ("tex", item.to_latex()):
+            Path(f"{path}.{suffix}").write_text(text, encoding="utf-8", newline="\n")
+    else:
+        item.savefig(f"{path}.png", dpi=120)
+        item.savefig(f"{path}.pdf", metadata={"CreationDate": None})
 
 
 def _text(cell: object) -> str:

@@ -10,19 +10,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_scalar, check_X_y
+from tqdm import tqdm
 
 from jsrdr.datasets import NOISE_LEVELS, OCCLUSIONS, Dataset, load_dataset
 from jsrdr.experiments.keeping.provenance import data_hash, describe, digest, versions
 from jsrdr.experiments.keeping.results import FORMAT, as_rows, file_name, with_parameters
-from jsrdr.experiments.keeping.resuming import resume
+from jsrdr.experiments.keeping.resuming import resume, units_of
 from jsrdr.experiments.keeping.storage import ResultFile
 from jsrdr.experiments.paper.grids import paper_methods
 from jsrdr.experiments.running.splits import Corruption, Setting, Split, check_split, trial_split
 from jsrdr.experiments.running.trials import SCORINGS, Method, default_dimensions, run_trial
-from jsrdr.experiments.running.workers import Unit, plan_jobs, run_jobs, with_progress
+from jsrdr.experiments.running.workers import Unit, plan_jobs, run_jobs, show_progress
 
 
 def run_experiment(
@@ -43,7 +45,7 @@ def run_experiment(
     validate: bool = True,
     name: str | None = None,
     scheduler: str | None = None,
-    progress: bool | None = None,
+    progress: bool | tqdm | None = None,
 ) -> pd.DataFrame:
     """Score methods on the same random splits and occlusions.
 
@@ -73,7 +75,8 @@ def run_experiment(
     validate : if False, skip the inner fits, and so the figure picked on training images alone
     name : the data set's name in the results
     scheduler : address of a Dask scheduler to run the trials on
-    progress : whether to report progress; by default only on a terminal
+    progress : whether to show a progress bar; by default only on a terminal
+        Given a tqdm bar of your own, the call advances it by `trials`, saved ones included.
 
     Returns
     -------
@@ -126,21 +129,28 @@ def run_experiment(
                 trial=trial,
                 methods={label: (chosen[label], chosen[label].points()) for label in labels},
                 dimensions=cuts,
+                report=advance if in_this_process else None,
             )
             for trial, labels in plan_jobs(units, n_jobs)
         ]
-        finished = run_jobs(jobs, data, n_jobs, scheduler)
-        for scores in with_progress(finished, len(jobs), Path(usual_name).stem, progress):
+        for scores in run_jobs(jobs, data, n_jobs, scheduler):
             yield as_rows([shared | own[row["method"]] | row for row in scores])
 
-    wanted = list(product(range(trials), chosen))
-    if output is None:
-        parts = list(compute(wanted))
-    else:
+    def saved_or_computed(units: list[Unit]) -> Iterator[pd.DataFrame]:
+        if output is None:
+            yield from compute(units)
+            return
         path = Path(output).expanduser()
         file = ResultFile(path if path.suffix.lower() == ".csv" else path / usual_name, shared)
         with file.reserve(chosen):
-            parts = resume(file, wanted, compute)
+            yield from resume(file, units, compute)
+
+    wanted, parts = list(product(range(trials), chosen)), []
+    in_this_process = not scheduler and effective_n_jobs(n_jobs) == 1
+    with show_progress(progress, Path(usual_name).stem, trials, wanted) as advance:
+        for rows in saved_or_computed(wanted):
+            parts.append(rows)
+            advance(units_of(rows))
     results = pd.concat(parts, ignore_index=True).assign(format=FORMAT)
     results = results[results["trial"] < trials]
     place = results["method"].map({label: k for k, label in enumerate(chosen)})

@@ -1,7 +1,7 @@
 """One trial: fit every method at every grid point, and score it at every dimension."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -98,10 +98,12 @@ def run_trial(
     trial: int,
     methods: Mapping[str, tuple[Method, dict[str, dict[str, Any]]]],
     dimensions: Sequence[int],
+    report: Callable[[list[tuple[int, str]]], None] | None = None,
 ) -> list[dict[str, Any]]:
     """One row for each method, grid point and dimension, computed on one thread.
 
     Each method comes with its `points()`, so that all workers use the same text for them.
+    `report` is told of each method as it ends.
     """
     with _ONE_TRIAL_A_PROCESS, threadpool_limits(1), serial_blas():
         seeds = trial_seeds(setting.seed, trial)
@@ -120,6 +122,8 @@ def run_trial(
             if trial > 0:  # The curves of every trial would be much of the file.
                 unit["objective"] = ""
             rows += [row | unit for row in scored]
+            if report:
+                report([(trial, name)])
         return rows
 
 

@@ -1,11 +1,11 @@
-"""Spread trials over processes or a Dask cluster, and report their progress."""
+"""Spread trials over processes or a Dask cluster, and show their progress."""
 
 import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -13,8 +13,6 @@ from tqdm import tqdm
 
 # One trial of one method: the trial's number and the method's name.
 Unit = tuple[int, str]
-# Seconds between lines of progress, where there is no terminal to redraw a bar on.
-LINE_INTERVAL = 30
 _SESSION_START = time.time()
 
 
@@ -43,9 +41,10 @@ def run_jobs(
     if not jobs:
         return
     if not scheduler:
-        # joblib keeps its workers, and the modules that they imported, until these change.
-        renewal = {"initializer": float, "initargs": (_last_edit(),)}
-        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **renewal)
+        # joblib keeps its workers, and the modules that they imported, until their initializer's
+        # arguments change. Passing the time of the last edit therefore restarts them after one.
+        restart = {"initializer": _do_nothing, "initargs": (_last_edit(),)}
+        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **restart)
         yield from parallel(delayed(job)(data) for job in jobs)
         return
     try:
@@ -60,6 +59,10 @@ def run_jobs(
             yield future.result()
 
 
+def _do_nothing(_: float) -> None:
+    pass
+
+
 def _last_edit() -> float:
     """When the file of an imported module was last changed, or 0 if none was in this session."""
     edits = []
@@ -69,15 +72,24 @@ def _last_edit() -> float:
     return max((edit for edit in edits if edit > _SESSION_START), default=0.0)
 
 
-def with_progress(results: Iterator[Any], total: int, title: str, show: bool | None) -> Iterator:
-    """Pass the results on, with a bar on a terminal, or plain lines elsewhere if `show` is True."""
-    if sys.stderr and sys.stderr.isatty():
-        yield from tqdm(results, title, total, unit="job", disable=show is False or total == 0)
-        return
-    start = last_line = time.monotonic()
-    for count, result in enumerate(results, 1):
-        now = time.monotonic()
-        if show and (count == total or now - last_line > LINE_INTERVAL):
-            print(f"{title}: {count / total:.0%} after {now - start:.0f} s", flush=True)
-            last_line = now
-        yield result
+@contextmanager
+def show_progress(
+    progress: bool | tqdm | None, title: str, trials: int, wanted: list[Unit]
+) -> Iterator[Callable[[Iterable[Unit]], None]]:
+    """Give a function to call with finished units. It advances a bar by `trials` in all."""
+    if isinstance(progress, tqdm):
+        opened: Any = nullcontext(progress)
+    else:
+        hidden = None if progress is None else not progress  # None: unless on a terminal.
+        opened = tqdm(desc=title, total=trials, unit="trial", disable=hidden)
+    with opened as bar:
+        start, waiting = bar.n, set(wanted)
+
+        def advance(finished: Iterable[Unit]) -> None:
+            waiting.difference_update(finished)
+            done = round(start + trials * (1 - len(waiting) / len(wanted)), 2)
+            # Set and not added to, since a sum of fractions would read 2.9999999999999996.
+            bar.n = int(done) if done.is_integer() else done
+            bar.refresh()
+
+        yield advance
