@@ -2,9 +2,9 @@
 
 l1        the L1 graph, its codes, and codes for new samples
 lasso/    the solver behind them
-kernel    the L1 graph for scikit-learn's clustering and label spreading
+kernel    the L1 graph for LabelSpreading and SpectralClustering
 knn       the k-nearest-neighbour graph, which the baselines use
-copies    finding repeated samples
+copies    finding repeated samples, and sharing edges among them
 samples   checks and scaling that all of these share
 """
 

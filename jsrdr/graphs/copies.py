@@ -1,12 +1,14 @@
-"""Find repeated samples. In a graph they would be each other's only neighbours."""
+"""Repeated samples, which in a plain graph would be each other's only neighbours."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from jsrdr.graphs.samples import SAFE_LENGTHS, check_samples, class_members
-from jsrdr.numerics.linalg import probe
+from jsrdr.graphs.samples import SAFE_LENGTHS, check_samples, class_members, squared_distances
+from jsrdr.numerics.linalg import blas_for, probe
 
 # A sample's near copies are at most this share as far from it as every other sample is. Between
 # different photos of one person in Yale B or ORL the share is nearly always higher.
@@ -59,7 +61,7 @@ def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
     most = min(max(3, n // 10), (n - 1) // 2, MAX_NEAR_COPIES)
 
     outsiders = np.random.default_rng(0).permutation(n)[: 0 if y is None else OUTSIDERS]
-    to_outsiders = _squared_distances(points, points[outsiders], squares[outsiders])
+    to_outsiders = squared_distances(points, points[outsiders], squares[outsiders])
     first_copy = np.arange(n)
     for members in class_members(y, n):
         own, other_class = points[members], ~np.isin(outsiders, members)
@@ -68,7 +70,7 @@ def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
             searched = members[_may_have_copies(own @ probe(m, SKETCH_COLUMNS), most)]
         for start in range(0, len(searched), BATCH):
             rows = searched[start : start + BATCH]
-            to_own = _squared_distances(points[rows], own, squares[members])
+            to_own = squared_distances(points[rows], own, squares[members])
             ranked = np.sort(np.hstack([to_own, to_outsiders[rows][:, other_class]]))[:, : most + 2]
             before_gap = np.where(ranked[:, :-1] <= gap**2 * ranked[:, 1:], ranked[:, :-1], 0)
             reach = before_gap.max(axis=1, initial=0) + ROUNDING * squares[rows]
@@ -77,21 +79,48 @@ def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
     return connected_components(links, directed=False)[1]
 
 
+def shared_graph(
+    build: Callable[[NDArray, NDArray | None], sparse.csr_array], X: NDArray, y: NDArray | None
+) -> sparse.csr_array:
+    """The graph ``build(X, y)``, in which each group of copies shares the edges of one sample.
+
+    The groups' means are joined first, and each of those edges is divided among the pairs of the
+    two groups' members. A group may really be a tight cluster of distinct samples, so its members
+    are joined to each other too, at weights divided by its size.
+    """
+    with blas_for(X):
+        groups = copy_groups(X, y)
+    for members in class_members(y, len(X)):
+        if np.ptp(groups[members]) == 0:  # the group is a whole class, with no edges to share
+            groups[members] = len(X) + members
+    _, firsts, groups, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(sizes) == len(X):
+        return build(X, y)
+
+    shares = sparse.csr_array((1 / sizes[groups], (np.arange(len(X)), groups)))
+    between = build(shares.T @ X, None if y is None else y[firsts])
+    # One end of an edge goes to a limited number of members, or many exact copies would fill W.
+    kept = [members[:MAX_NEAR_COPIES] for members in class_members(groups, len(X))]
+    rows = np.concatenate(kept)
+    weights = 1 / np.minimum(sizes, MAX_NEAR_COPIES)[groups[rows]]
+    ends = sparse.csr_array((weights, (rows, groups[rows])), shares.shape)
+    W = (shares @ between @ ends.T + ends @ between @ shares.T) / 2
+
+    repeated = np.flatnonzero(sizes[groups] > 1)
+    inside = build(X[repeated], groups[repeated]).tocoo()
+    rows, columns = repeated[inside.row], repeated[inside.col]
+    return W + sparse.csr_array((inside.data / sizes[groups[rows]], (rows, columns)), W.shape)
+
+
 def _may_have_copies(sketch: NDArray, most: int) -> NDArray:
     """For each row, whether another equals it, or a gap follows any of its ``most`` nearest."""
     squares, found = np.vecdot(sketch, sketch), []
     for start in range(0, len(sketch), BATCH):
         rows = slice(start, start + BATCH)
-        distances = _squared_distances(sketch[rows], sketch, squares)
+        distances = squared_distances(sketch[rows], sketch, squares)
         ranked = np.sort(np.partition(distances, most + 1)[:, : most + 2])[:, 1:]
         gaps = ranked[:, :-1] <= SKETCH_GAP**2 * ranked[:, 1:]
         found.append(gaps.any(axis=1) | (ranked[:, 0] <= ROUNDING * squares[rows]))
     return np.concatenate(found)
-
-
-def _squared_distances(A: NDArray, B: NDArray, squares_of_b: NDArray) -> NDArray:
-    distances = A @ B.T
-    distances *= -2
-    distances += squares_of_b
-    distances += np.vecdot(A, A)[:, None]
-    return distances

@@ -1,10 +1,12 @@
-"""The L1 graph in the form that scikit-learn's clustering and label spreading take."""
+"""The L1 graph in the form that LabelSpreading and SpectralClustering take."""
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from jsrdr.graphs.copies import copy_groups
+from jsrdr.graphs.copies import shared_graph
 from jsrdr.graphs.l1 import l1_graph, sparse_codes
 from jsrdr.graphs.samples import check_samples, narrow_indices, unit_rows
 
@@ -14,15 +16,16 @@ def l1_kernel(
 ) -> sparse.csr_array:
     """The L1 graph's weights among the rows of X, or from them to the new samples Y.
 
-    This is the callable for ``LabelSpreading(kernel=...)``. Copies of a sample, which in
-    :func:`l1_graph` are each other's only neighbours, share one sample's edges and are joined.
+    This is the callable for ``LabelSpreading(kernel=...)``, and ``l1_kernel(X)`` is an affinity for
+    ``SpectralClustering``. It is no kernel for ``SVC``, which passes the new samples first. Copies
+    of a sample, which in :func:`l1_graph` are each other's only neighbours, share its edges.
 
     Parameters
     ----------
     X : array of shape (n_samples, n_features)
     Y : array of shape (n_new, n_features), optional
-        Each row is coded by X, and its column holds the code's absolute values. If Y is None or
-        equals X, the result is the symmetric graph on X.
+        Each row is coded by X, and its column holds the code's absolute values. A row that is in X
+        gets its column of the symmetric graph on X, which is the whole result if Y is None.
     penalty, n_jobs
         As in :func:`l1_coefficients`.
 
@@ -37,17 +40,18 @@ def l1_kernel(
     >>> LabelSpreading(kernel=l1_kernel).fit(X, [0, -1, 1, -1]).transduction_.tolist()
     [0, 0, 1, 1]
     """
-    X = check_samples(X)
-    rows = unit_rows(X)
-    groups = copy_groups(rows)
-    _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    if len(firsts) < 2:
-        raise ValueError(f"All {len(X)} rows of X are copies of one sample.")
-    shares = sparse.csr_array((1 / sizes[groups], (np.arange(len(X)), groups)))
-    if Y is not None and not np.array_equal(X, Y):
-        weights = shares @ abs(sparse_codes(Y, rows[firsts], penalty, n_jobs=n_jobs)).T
-    else:
-        graph = l1_graph(rows[firsts], penalty=penalty, n_jobs=n_jobs)
-        weights = shares @ (graph + sparse.eye_array(len(firsts))) @ shares.T
-        weights = weights - sparse.diags_array(weights.diagonal())
-    return narrow_indices(sparse.csr_array(weights))
+    rows = unit_rows(check_samples(X))
+    new = rows if Y is None else unit_rows(check_samples(Y, "Y", at_least=1))
+    # A row of X keeps its column of the graph, whichever other rows come with it in Y.
+    places = {row.tobytes(): place for place, row in enumerate(rows)}
+    columns = np.array([places.get(row.tobytes(), -1) for row in new])
+    unseen = columns < 0
+    graph = codes = sparse.csr_array((len(rows), 0))
+    if not unseen.all():
+        graph = shared_graph(partial(l1_graph, penalty=penalty, n_jobs=n_jobs), rows, None)
+    if np.array_equal(rows, new):
+        return narrow_indices(graph)
+    if unseen.any():
+        codes = abs(sparse_codes(new[unseen], rows, penalty, n_jobs=n_jobs)).T
+        columns[unseen] = graph.shape[1] + np.arange(unseen.sum())
+    return narrow_indices(sparse.hstack([graph, codes], format="csr")[:, columns])

@@ -14,6 +14,7 @@ from jsrdr.graphs.samples import (
     join_classes,
     narrow_indices,
     require_pairs,
+    squared_distances,
 )
 
 # Distances are computed this many at a time (32 MB), so that no N × N array is held.
@@ -22,13 +23,10 @@ DISTANCES_AT_ONCE = 2**22
 MAX_WIDTH_SAMPLES = 4096
 
 
-def _squared_distances(X: NDArray) -> Iterator[tuple[slice, NDArray]]:
+def _distance_blocks(X: NDArray) -> Iterator[tuple[slice, NDArray]]:
     squares = np.vecdot(X, X)
     for rows in gen_batches(len(X), max(1, DISTANCES_AT_ONCE // len(X))):
-        block = X[rows] @ X.T
-        block *= -2
-        block += squares
-        block += squares[rows, None]
+        block = squared_distances(X[rows], X, squares)
         np.fill_diagonal(block[:, rows], 0)
         yield rows, np.maximum(block, 0, out=block)
 
@@ -36,14 +34,14 @@ def _squared_distances(X: NDArray) -> Iterator[tuple[slice, NDArray]]:
 def _mean_distance(X: NDArray) -> float:
     if len(X) > MAX_WIDTH_SAMPLES:
         X = X[np.random.default_rng(0).choice(len(X), MAX_WIDTH_SAMPLES, replace=False)]
-    total = sum(np.sqrt(block, out=block).sum() for _, block in _squared_distances(X))
+    total = sum(np.sqrt(block, out=block).sum() for _, block in _distance_blocks(X))
     return total / (len(X) * (len(X) - 1))
 
 
 def _nearest(X: NDArray, k: int, width: float) -> sparse.csr_array:
     n, k = len(X), min(k, len(X) - 1)
     neighbours, squares = np.empty((n, k), np.intp), np.empty((n, k))
-    for rows, block in _squared_distances(X):
+    for rows, block in _distance_blocks(X):
         np.fill_diagonal(block[:, rows], np.inf)
         neighbours[rows] = np.argpartition(block, k, axis=1)[:, :k]
         squares[rows] = np.take_along_axis(block, neighbours[rows], axis=1)

@@ -30,6 +30,15 @@ def unit_rows(X: ArrayLike) -> NDArray:
     return rows
 
 
+def squared_distances(A: NDArray, B: NDArray, squares_of_b: NDArray) -> NDArray:
+    """From each row of A to each row of B. Rounding can leave one slightly below zero."""
+    distances = A @ B.T
+    distances *= -2
+    distances += squares_of_b
+    distances += np.vecdot(A, A)[:, None]
+    return distances
+
+
 def class_members(y: ArrayLike | None, n_samples: int) -> list[NDArray]:
     """The row numbers of each class. Without labels, all samples form one class."""
     if y is None:
@@ -38,7 +47,7 @@ def class_members(y: ArrayLike | None, n_samples: int) -> list[NDArray]:
     if len(shape) == 2 and shape[1] > 1:
         raise ValueError(
             f"y must hold one label for each sample, got shape {shape}. "
-            "As a kernel for scikit-learn, use jsrdr.graphs.l1_kernel."
+            "As LabelSpreading's kernel, use jsrdr.graphs.l1_kernel."
         )
     labels = column_or_1d(y)
     if len(labels) != n_samples:

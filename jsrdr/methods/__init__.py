@@ -5,7 +5,8 @@ Estimators
     rdr, fssl, lpp, sair
                  the baselines
 Solvers
-    regression   the robust loss, its reweighting and equation (11)
+    regression   the robust regression, its reweighting and equation (11)
+    losses       its losses, and the checks on a user's own
     paper        the paper's iteration, equations (14) and (15)
     descent      our iteration
     whitening    our scaling of the features

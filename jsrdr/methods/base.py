@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from jsrdr.graphs import copy_groups, unit_rows
+from jsrdr.graphs import unit_rows
 from jsrdr.graphs.samples import class_members, require_pairs
 from jsrdr.methods.parameters import check_values
 from jsrdr.methods.training import Memo, TrainingSet
@@ -33,7 +33,6 @@ class Task:
 
     X: NDArray  # checked and scaled
     y: NDArray | None  # None unless the estimator is supervised
-    distinct: NDArray  # the row numbers of the samples that are not copies of earlier ones
     wanted: int  # the dimension to try for
     automatic: bool  # nobody asked for that dimension, so a better one may take its place
     memo: Memo  # for what depends on X and y alone
@@ -76,11 +75,9 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             require_pairs(classes)
         y = np.asarray(training.y).ravel() if self.supervised else None
         memo = memo.within(self.supervised)
-        with blas_for(X):
-            distinct = memo.get("distinct", lambda: _distinct(X, y))
         asked = self.n_components or dimension
         wanted = asked or len(classes) + EXTRA_COMPONENTS
-        task = self._prepare(Task(X, y, distinct, wanted, automatic=not asked, memo=memo))
+        task = self._prepare(Task(X, y, wanted, automatic=not asked, memo=memo))
         with blas_for(X):
             projection = self._fit(task)
         self.components_ = np.ascontiguousarray(projection.T)
@@ -151,7 +148,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         for _ in tqdm(range(steps), type(self).__name__) if self.verbose else range(steps):
             state, objective = next(rounds)
             values.append(objective)
-            converged = len(values) > 1 and abs(values[-2] - values[-1]) <= tol * values[-2]
+            converged = len(values) > 1 and abs(values[-2] - values[-1]) <= tol * abs(values[-2])
             if converged:
                 break
         self.objective_, self.n_iter_, self.converged_ = np.array(values), len(values), converged
@@ -161,13 +158,3 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         tags = super().__sklearn_tags__()
         tags.target_tags.required = bool(self.supervised)
         return tags
-
-
-def _distinct(X: NDArray, y: NDArray | None) -> NDArray:
-    """The first sample of each group of copies. A class that is one group keeps all of it."""
-    keep = np.zeros(len(X), bool)
-    keep[np.unique(copy_groups(X, y), return_index=True)[1]] = True
-    for members in class_members(y, len(X)):
-        if keep[members].sum() == 1:
-            keep[members] = True
-    return np.flatnonzero(keep)

@@ -18,11 +18,10 @@ CURVATURE_BAND = 8.0
 MAX_HALVINGS = 20
 
 
-def start(problem: Regression, d: int, ridge: float) -> Fit:
-    """RDR's closed form with F = W. The ridge is for rows of unit length."""
-    weights = Weights(problem.W)
-    Q, _ = closed_form(problem, weights, ridge * problem.targets.squares.mean(), d, tol=START_TOL)
-    return problem.reconstruction_step(Q, weights)
+def start(problem: Regression, d: int, ridge: float) -> NDArray:
+    """Q by RDR's closed form with F = W, whatever the loss. The ridge is for unit-length rows."""
+    ridge *= problem.targets.squares.mean()
+    return closed_form(problem, Weights(problem.W), ridge, d, tol=START_TOL)[0]
 
 
 def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
@@ -46,39 +45,49 @@ def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
 
 
 def step(problem: Regression, fit: Fit, alpha: float) -> Fit:
-    """The next fit, whose objective is no higher.
-
-    Any orthonormal basis serves as the polar factor: they differ by a rotation that P absorbs.
-    """
+    """The next fit, whose objective is no higher."""
     before = sparse_objective(fit, alpha)
-    if alpha == 0:  # the Hessian is singular, but the closed form is then the exact minimiser
-        Q, _ = closed_form(problem, fit.weights, 0.0, fit.Q.shape[1])
-        trials: Iterator[NDArray] = iter([Q])
-    else:
-        move = direction(problem, fit, alpha)
-        trials = (orthonormal(fit.Q + move / 2**k) for k in range(MAX_HALVINGS))
-    for Q in trials:
-        trial = problem.reconstruction_step(Q, fit.weights)
+    for trial in _trials(problem, fit, alpha):
         if sparse_objective(trial, alpha) <= before:
             return trial
     return fit
 
 
-def descend(problem: Regression, fit: Fit, alpha: float) -> Iterator[tuple[Fit, float]]:
-    """The fit and its objective after each step from this one."""
+def _trials(problem: Regression, fit: Fit, alpha: float) -> Iterator[Fit]:
+    """Ever shorter steps from this fit.
+
+    Any orthonormal basis serves as the polar factor: they differ by a rotation that P absorbs.
+    """
+    if alpha == 0:  # the Hessian is singular, but the closed form is then the exact minimiser
+        Q, _ = closed_form(problem, fit.weights, 0.0, fit.Q.shape[1])
+        yield problem.reconstruction_step(Q, fit.weights)
+    else:
+        move = direction(problem, fit, alpha)
+        for k in range(MAX_HALVINGS):
+            yield problem.reconstruction_step(orthonormal(fit.Q + move / 2**k), fit.weights)
+    # Under a loss that grows faster than the square, the step in P can be too long as well.
+    move = problem.reconstruction_step(fit.Q, fit.weights).C - fit.C
+    for k in range(MAX_HALVINGS):
+        yield problem.evaluate(fit.Q, fit.C + move / 2**k, fit.Z)
+
+
+def descend(problem: Regression, Q: NDArray, alpha: float) -> Iterator[tuple[Fit, float]]:
+    """The fit and its objective after each step from this Q."""
+    fit = problem.reconstruction_step(Q, Weights(problem.W))
     while True:
         fit = step(problem, fit, alpha)
         yield fit, sparse_objective(fit, alpha)
 
 
-def select_features(problem: Regression, fit: Fit, count: int) -> NDArray:
+def select_features(problem: Regression, Q: NDArray, count: int) -> NDArray:
     """The ``count`` features that outlast the others as α rises.
 
     α grows at each step that leaves most rows of Q alive, and dead rows are dropped for good, so
     the whole path costs less than one fit to convergence.
     """
     kept = np.arange(problem.X.shape[1])
-    alpha = 0.1 * fit.loss / row_lengths(fit.Q).sum() + 1e-6
+    fit = problem.reconstruction_step(Q, Weights(problem.W))
+    alpha = 0.1 * abs(fit.loss) / row_lengths(fit.Q).sum() + 1e-6
     for _ in range(300):
         if len(kept) <= count:
             break

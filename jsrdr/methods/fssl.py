@@ -54,7 +54,7 @@ class FSSL(GraphProjection):
         graph: Graph = "knn",
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
-        edge_weights: str = "magnitude",
+        edge_weights: str | None = None,
         max_iter: int = 50,
         tol: float = 1e-3,
         normalize: bool = True,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,15 @@ from scipy.sparse.linalg import eigsh
 from sklearn.utils import check_array
 
 from jsrdr.graphs import knn_graph, l1_coefficients
-from jsrdr.graphs.samples import join_classes, narrow_indices
+from jsrdr.graphs.copies import shared_graph
+from jsrdr.graphs.samples import narrow_indices
 from jsrdr.methods.base import Projection, Task
 from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import TIE_TOLERANCE, blas_for, falling_eigh, probe, take_rows
 
 Graph = str | Callable[[NDArray, NDArray | None], Any]
 
-# The L1 graph's W from its coefficients C.
+# W from the L1 graph's coefficients C, or from another graph's weights.
 EDGE_WEIGHTS = {
     "magnitude": lambda C: (abs(C) + abs(C).T) / 2,
     "positive": lambda C: C.maximum(0),
@@ -33,14 +34,16 @@ MAX_DENSE = 1000
 class GraphProjection(Projection):
     """A projection that keeps a graph's neighbours close."""
 
+    _may_be_none: ClassVar[tuple[str, ...]] = ("n_components", "edge_weights")
     graph: Graph
     graph_penalty: float
     edge_weights: str | None
     n_neighbors: int
     graph_: sparse.csr_array
 
-    def _edge_weights(self) -> str:
-        return str(self.edge_weights)
+    def _edge_weights(self) -> str | None:
+        """The rule for W's weights. None leaves them as the graph gives them."""
+        return self.edge_weights or ("magnitude" if self.graph == "l1" else None)
 
     def _stops_at_graph_rank(self) -> bool:
         """Whether the default dimension is at most the number of W's positive eigenvalues.
@@ -53,12 +56,13 @@ class GraphProjection(Projection):
     def _prepare(self, task: Task) -> Task:
         """Set ``graph_``. From here on the task's memo is for what depends on that graph too."""
         if self.graph == "l1":
-            memo = task.memo.within("l1", self.graph_penalty, self._edge_weights())
+            memo = task.memo.within("l1", self.graph_penalty)
         elif self.graph == "knn":
             memo = task.memo.within("knn", self.n_neighbors)
         else:
             memo = task.memo.within("callable", id(self.graph))
             memo.get("callable", lambda: self.graph)  # keeps its id from being used again
+        memo = memo.within(self._edge_weights())
         self.graph_ = memo.get("graph", lambda: self._build_graph(task))
         task = replace(task, memo=memo)
         if task.automatic and self._stops_at_graph_rank():
@@ -68,7 +72,10 @@ class GraphProjection(Projection):
         return task
 
     def _build_graph(self, task: Task) -> sparse.csr_array:
-        W = _call(self.graph, task.X, task.y) if callable(self.graph) else self._own_graph(task)
+        if callable(self.graph):  # which may know its samples by position, so it is given them all
+            W = self._weights(task.X, task.y)
+        else:
+            W = shared_graph(self._weights, task.X, task.y)
         W.eliminate_zeros()
         if W.nnz == 0:
             raise ValueError(
@@ -77,21 +84,15 @@ class GraphProjection(Projection):
             )
         return narrow_indices(W)
 
-    def _own_graph(self, task: Task) -> sparse.csr_array:
-        """The L1 or kNN graph of the distinct samples. Their copies get no edges."""
-        X = take_rows(task.X, task.distinct)
-        y = None if task.y is None else task.y[task.distinct]
-        if self.graph == "knn":
-            W = knn_graph(X, y, self.n_neighbors)
+    def _weights(self, X: NDArray, y: NDArray | None) -> sparse.csr_array:
+        if callable(self.graph):
+            C = _call(self.graph, X, y)
+        elif self.graph == "knn":
+            C = knn_graph(X, y, self.n_neighbors)
         else:
-            C = task.memo.get(
-                ("coefficients", self.graph_penalty),
-                lambda: l1_coefficients(X, y, self.graph_penalty, verbose=self.verbose),
-            )
-            W = EDGE_WEIGHTS[self._edge_weights()](C)
-        copies = np.setdiff1d(np.arange(len(task.X)), task.distinct)
-        no_edges = sparse.csr_array((len(copies), len(copies)))
-        return join_classes([W, no_edges], [task.distinct, copies])
+            C = l1_coefficients(X, y, self.graph_penalty, verbose=self.verbose)
+        rule = self._edge_weights()
+        return EDGE_WEIGHTS[rule](C) if rule else C
 
 
 def _call(graph: Callable, X: NDArray, y: NDArray | None) -> sparse.csr_array:

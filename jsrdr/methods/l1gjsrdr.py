@@ -10,7 +10,8 @@ from sklearn.utils import check_random_state
 from jsrdr.methods import descent, paper, whitening
 from jsrdr.methods.base import Task
 from jsrdr.methods.graph import Graph, GraphProjection
-from jsrdr.methods.regression import Fit, Regression
+from jsrdr.methods.losses import Loss
+from jsrdr.methods.regression import Regression
 from jsrdr.methods.training import Memo
 from jsrdr.numerics.linalg import column_signs, principal_rotation
 
@@ -44,16 +45,19 @@ class L1GJSRDR(GraphProjection):
     graph_penalty : float
         The L1 graph's penalty; see :func:`jsrdr.l1_coefficients`.
     edge_weights : "magnitude", "positive" or "binary", optional
-        The L1 graph's weights, from its coefficients C: ``(|C| + |C|ᵀ) / 2``; C's positive
-        entries, which makes it directed; or 1 for every edge. By default "binary" for the
-        descent with labels, and otherwise "magnitude".
+        W from the L1 graph's coefficients C, or from another graph's weights: ``(|C| + |C|ᵀ) / 2``;
+        C's positive entries, which may be directed; or 1 for every edge. By default other graphs
+        keep their weights, and the L1 graph's are "magnitude", or "binary" for the descent with
+        labels.
     graph : "l1", "knn" or callable
-        A callable takes the normalised X and y (None unless ``supervised``) and returns W,
-        which is used as it is. The other two graphs leave out exact and near copies of a sample.
+        A callable takes the normalised X and y (None unless ``supervised``) and returns W.
+        In the other two graphs, exact and near copies of a sample share its edges.
     n_neighbors : int
         For the kNN graph.
-    loss : "l21" or "squared"
-        "squared" squares each residual length, which turns the robust reweighting off.
+    loss : "l21", "squared" or callable
+        What J makes of each residual's length: the length itself, or its square, which turns the
+        robust reweighting off. A callable takes an array of positive lengths and returns two such
+        arrays, the loss's values and its slopes.
     solver : "descent" or "paper"
         Ours, which never raises J, or the paper's iteration as we reconstruct it.
     q_step : "second", "both" or "exact"
@@ -119,7 +123,7 @@ class L1GJSRDR(GraphProjection):
         edge_weights: str | None = None,
         graph: Graph = "l1",
         n_neighbors: int = 5,
-        loss: str = "l21",
+        loss: str | Loss = "l21",
         solver: str = "descent",
         q_step: str = "second",
         lam: float = 0.1,
@@ -156,8 +160,8 @@ class L1GJSRDR(GraphProjection):
         value = getattr(self, name)
         return {**STOPPING[self.solver], **additions}[name] if value is None else value
 
-    def _edge_weights(self) -> str:
-        return self._setting("edge_weights")
+    def _edge_weights(self) -> str | None:
+        return self._setting("edge_weights") if self.graph == "l1" else self.edge_weights
 
     def _stops_at_graph_rank(self) -> bool:
         return self.solver == "descent" and super()._stops_at_graph_rank()
@@ -173,7 +177,7 @@ class L1GJSRDR(GraphProjection):
         if count > m:
             raise ValueError(f"n_features_to_select={count} is more than X's {m} features.")
         problem = task.memo.get("regression", lambda: Regression.on_graph(task.X, self.graph_))
-        problem = replace(problem, squared=self.loss == "squared")
+        problem = replace(problem, loss=self.loss)
         memo, kept = task.memo.within("inputs"), np.arange(m)
         d = self._dimension(problem.X, task.wanted, memo, task.automatic)
         if count < m:
@@ -204,6 +208,6 @@ class L1GJSRDR(GraphProjection):
         self.reconstruction_ = np.linalg.inv(mixing) @ problem.reconstruction(fit)
         return Q @ mixing
 
-    def _start(self, problem: Regression, d: int, memo: Memo) -> Fit:
+    def _start(self, problem: Regression, d: int, memo: Memo) -> NDArray:
         ridge = whitening.start_ridge(problem) if self._setting("whiten") else descent.START_RIDGE
-        return memo.get(("start", d, ridge, self.loss), lambda: descent.start(problem, d, ridge))
+        return memo.get(("start", d, ridge), lambda: descent.start(problem, d, ridge))

@@ -10,8 +10,8 @@ from jsrdr.numerics.linalg import (
     EPS,
     RANK_TOLERANCE,
     column_signs,
-    falling_eigh,
     orthonormal,
+    principal_axes,
     principal_rotation,
     tied_runs,
 )
@@ -49,7 +49,7 @@ class LPP(GraphProjection):
         graph: Graph = "knn",
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
-        edge_weights: str = "magnitude",
+        edge_weights: str | None = None,
         normalize: bool = True,
         verbose: bool = False,
     ) -> None:
@@ -68,7 +68,7 @@ class LPP(GraphProjection):
         self.mean_ = X.mean(axis=0)
         centred = X - self.mean_
         noise = len(X) * EPS**2 * np.vdot(X, X)
-        variances, axes = task.memo.get("principal axes", lambda: _principal_axes(centred, noise))
+        variances, axes = task.memo.get("principal axes", lambda: _scaled_axes(centred, noise))
         k = min(
             len(variances),
             np.searchsorted(np.cumsum(variances), self.variance * variances.sum()) + 1,
@@ -89,10 +89,8 @@ class LPP(GraphProjection):
         return A * (column_signs(A) / np.linalg.norm(A, axis=0))
 
 
-def _principal_axes(X: NDArray, noise: float) -> tuple[NDArray, NDArray]:
+def _scaled_axes(X: NDArray, noise: float) -> tuple[NDArray, NDArray]:
     """The variances above the noise, and their axes, scaled to give scores of unit length."""
-    wide = len(X) < X.shape[1]
-    values, vectors = falling_eigh(X @ X.T if wide else X.T @ X)
-    values = values[values > max(noise, RANK_TOLERANCE**2 * values[0])]
-    vectors = vectors[:, : len(values)]
-    return values, X.T @ (vectors / values) if wide else vectors / np.sqrt(values)
+    values, axes = principal_axes(X)
+    present = values > max(noise, RANK_TOLERANCE**2 * values[0])
+    return values[present], axes[:, present] / np.sqrt(values[present])

@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from jsrdr.methods.losses import LOSSES
+
 Rule = tuple[str, Callable[[Any], bool]]
 
 
 def _one_of(*allowed: object) -> Rule:
     return " or ".join(map(repr, allowed)), lambda v: np.isscalar(v) and v in allowed
+
+
+def _name_or_function(names: Collection[str], signature: str) -> Rule:
+    wanted, is_name = _one_of(*names)
+    return f"{wanted} or a function {signature}", lambda v: callable(v) or is_name(v)
 
 
 def _number(wanted: str, test: Callable[[Any], bool], kind: type = Real) -> Rule:
@@ -28,13 +35,10 @@ RULES: dict[str, Rule] = {
     "mu": _number("a number above 0, up to 1e30", lambda v: 0 < v <= 1e30),
     "variance": _number("a share above 0, up to 1", lambda v: 0 < v <= 1),
     "edge_weights": _one_of("magnitude", "positive", "binary"),
-    "loss": _one_of("l21", "squared"),
+    "loss": _name_or_function(LOSSES, "lengths -> (values, slopes)"),
     "solver": _one_of("descent", "paper"),
     "q_step": _one_of("second", "both", "exact"),
-    "graph": (
-        "'l1', 'knn' or a callable (X, y) -> W",
-        lambda v: callable(v) or (isinstance(v, str) and v in ("l1", "knn")),
-    ),
+    "graph": _name_or_function(["l1", "knn"], "(X, y) -> W"),
 }
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from jsrdr.methods.base import Task
 from jsrdr.methods.graph import Graph, GraphProjection
+from jsrdr.methods.losses import Loss
 from jsrdr.methods.regression import Regression
 from jsrdr.methods.ridge import ridge_rounds
 
@@ -36,8 +37,8 @@ class RDR(GraphProjection):
         graph: Graph = "knn",
         n_neighbors: int = 5,
         graph_penalty: float = 0.01,
-        edge_weights: str = "magnitude",
-        loss: str = "l21",
+        edge_weights: str | None = None,
+        loss: str | Loss = "l21",
         max_iter: int = 5,
         tol: float = 1e-3,
         normalize: bool = True,
@@ -58,7 +59,7 @@ class RDR(GraphProjection):
 
     def _fit(self, task: Task) -> NDArray:
         problem = task.memo.get("regression", lambda: Regression.on_graph(task.X, self.graph_))
-        problem = replace(problem, squared=self.loss == "squared")
+        problem = replace(problem, loss=self.loss)
         d = self._dimension(problem.X, task.wanted, task.memo.within("inputs"), task.automatic)
         fit = self._iterate(ridge_rounds(problem, d, self.alpha), self.max_iter, self.tol)
         self.reconstruction_ = fit.P

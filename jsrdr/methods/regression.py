@@ -1,6 +1,6 @@
 """The robust low-rank regression that L1G-JSRDR, RDR and SAIR share.
 
-    loss = Σᵢⱼ Wᵢⱼ ‖yᵢ − xⱼQP‖   with QᵀQ = I
+    Σᵢⱼ Wᵢⱼ loss(‖yᵢ − xⱼQP‖)   with QᵀQ = I
 
 The targets Y are the samples themselves for the graph methods, and the labels for SAIR. The best P
 is always a mix of the targets, P = CᵀY, so the solvers carry C and need only Y's inner products.
@@ -15,10 +15,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg.blas import dtrmm
 
+from jsrdr.methods.losses import Loss, values_and_slopes
 from jsrdr.numerics.linalg import cholesky, row_lengths, solver, take_rows
 
 # Reweighting divides by lengths, which are kept above this share of their natural size.
 FLOOR = 1e-6
+# It also divides by sums of weights, so where a loss is flat they keep this share of the largest.
+LEAST_WEIGHT = 1e-12
 
 
 def _edge_products(A: NDArray, B: NDArray, starts: NDArray, columns: NDArray) -> NDArray:
@@ -99,12 +102,12 @@ class Regression:
     X: NDArray
     targets: Targets
     W: sparse.csr_array
-    squared: bool = False  # square each residual length, so that nothing is reweighted
+    loss: str | Loss = "l21"
     gram: NDArray | None = None  # XXᵀ, where it is already known
 
     @classmethod
     def on_graph(cls, X: NDArray, W: sparse.csr_array) -> "Regression":
-        """Reconstruct each sample from its neighbours. Nobody's neighbour is no input."""
+        """Reconstruct each sample from its neighbours. The inputs are W's nonzero columns."""
         rows = np.flatnonzero(W.sum(axis=0) + W.sum(axis=1))
         targets, W = Targets(take_rows(X, rows)), W[rows][:, rows]
         inputs, gram = np.flatnonzero(W.sum(axis=0)), targets.gram
@@ -123,12 +126,12 @@ class Regression:
         U, PPt = targets.times(Pt), Pt.T @ Pt
         squares = targets.squares.repeat(np.diff(W.indptr)) + np.vecdot(Z @ PPt, Z)[W.indices]
         squares -= 2 * _compiled_edge_products()(U, Z, W.indptr, W.indices)
-        lengths = np.sqrt(np.maximum(squares, 0))
-        if self.squared:
-            return Fit(Q, C, PPt, Z, U, float(W.data @ lengths**2), Weights(W))
-        weights = W.data / (2 * np.maximum(lengths, FLOOR * np.sqrt(targets.squares.mean())))
-        F = sparse.csr_array((weights, W.indices, W.indptr), shape=W.shape)
-        return Fit(Q, C, PPt, Z, U, float(W.data @ lengths), Weights(F))
+        lengths = np.sqrt(np.maximum(squares, FLOOR**2 * targets.squares.mean()))
+        values, slopes = values_and_slopes(self.loss, lengths)
+        weights = slopes / (2 * lengths)  # so that weight · length² has the loss's slope
+        weights = np.maximum(weights, LEAST_WEIGHT * weights.max())
+        F = sparse.csr_array((W.data * weights, W.indices, W.indptr), shape=W.shape)
+        return Fit(Q, C, PPt, Z, U, float(W.data @ values), Weights(F))
 
     def reconstruction_step(self, Q: NDArray, weights: Weights, ridge: float = 0.0) -> Fit:
         """Equation (11): P = (QᵀSQ + ridge · I)⁻¹ QᵀM."""

@@ -6,9 +6,9 @@ from scipy import sparse
 
 from jsrdr.graphs.samples import class_members
 from jsrdr.methods.base import Projection, Task
+from jsrdr.methods.losses import Loss
 from jsrdr.methods.regression import Regression, Targets
 from jsrdr.methods.ridge import ridge_rounds
-from jsrdr.numerics.linalg import take_rows
 
 
 class SAIR(Projection):
@@ -44,7 +44,7 @@ class SAIR(Projection):
         n_components: int | None = None,
         *,
         alpha: float = 0.01,
-        loss: str = "l21",
+        loss: str | Loss = "l21",
         max_iter: int = 8,
         tol: float = 1e-3,
         normalize: bool = True,
@@ -59,16 +59,16 @@ class SAIR(Projection):
         self.verbose = verbose
 
     def _fit(self, task: Task) -> NDArray:
-        X, classes = take_rows(task.X, task.distinct), class_members(task.y, len(task.X))
+        X, classes = task.X, class_members(task.y, len(task.X))
         c = len(classes)
         reason = f"SAIR has one direction fewer than the classes, and y has {c} class(es)"
         wanted = self._settle(task.wanted, c - 1, reason)
         d = self._dimension(X - X[0], wanted, task.memo.within("differences"), task.automatic)
-        Y = np.zeros((len(task.X), c))
+        Y = np.zeros((len(X), c))
         for k, members in enumerate(classes):
             Y[members, k] = 1
         W = sparse.eye_array(len(X), format="csr")
-        problem = Regression(X, Targets(Y[task.distinct]), W, squared=self.loss == "squared")
+        problem = Regression(X, Targets(Y), W, loss=self.loss)
         rounds = ridge_rounds(problem, d, self.alpha, intercept=True)
         fit = self._iterate(rounds, self.max_iter, self.tol)
         self.label_weights_, self.intercept_ = fit.P, fit.intercept

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from jsrdr.methods.descent import start
-from jsrdr.methods.regression import Fit, Regression
+from jsrdr.methods.regression import Regression
 from jsrdr.numerics.linalg import EPS, falling_eigh, row_lengths
 
 # This share of the scatter's mean eigenvalue is added to each of them.
@@ -32,14 +32,14 @@ def start_ridge(problem: Regression) -> float:
 
 
 def select_features(
-    problem: Regression, fit: Fit, count: int, X: NDArray, W: sparse.csr_array
+    problem: Regression, Q: NDArray, count: int, X: NDArray, W: sparse.csr_array
 ) -> NDArray:
     """The ``count`` features that remain as the whitened projection's shortest rows are dropped."""
-    kept, d = np.arange(X.shape[1]), fit.Q.shape[1]
+    kept, d = np.arange(X.shape[1]), Q.shape[1]
     while True:
-        lengths = row_lengths(fit.Q @ whitening(X[:, kept] @ fit.Q, W))
+        lengths = row_lengths(Q @ whitening(X[:, kept] @ Q, W))
         staying = max(count, int(KEPT_SHARE * len(kept)))
         kept = np.sort(kept[np.argsort(-lengths, kind="stable")[:staying]])
         if len(kept) == count:
             return kept
-        fit = start(problem.on_features(kept), d, start_ridge(problem))
+        Q = start(problem.on_features(kept), d, start_ridge(problem))

@@ -153,6 +153,18 @@ def falling_eigh(A: NDArray) -> tuple[NDArray, NDArray]:
     return values[::-1], vectors[:, ::-1].copy()
 
 
+def principal_axes(X: NDArray, count: int | None = None) -> tuple[NDArray, NDArray]:
+    """XᵀX's largest eigenvalues, and their orthonormal eigenvectors as columns. X is not centred.
+
+    There are ``count`` of them, or as many as X's shorter side, on which they are computed.
+    """
+    wide = len(X) < X.shape[1]
+    values, vectors = falling_eigh(X @ X.T if wide else X.T @ X)
+    values, vectors = values[:count], vectors[:, :count]
+    # This scales the axes, and keeps them orthogonal where X runs out of rank.
+    return values, orthonormal(X.T @ vectors) if wide else vectors
+
+
 def orthonormal(A: NDArray) -> NDArray:
     """An orthonormal basis whose first k columns span A's first k, for every k."""
     gram = A.T @ A
