@@ -66,11 +66,11 @@ def accuracy_figure(
 def size_figure(results: pd.DataFrame, protocol: Protocol) -> Figure:
     """The paper's table on one database as a figure: accuracy against training size."""
     rows = layout.protocol_rows(results, protocol)
-    if rows["supervised"].nunique() < 2:
-        return accuracy_figure(rows, "per_class")
-    # A method with no such parameter may have used labels.
+    # Older files do not say of every method, and it may then have used labels.
     supervised = rows["supervised"].astype("boolean").fillna(True)
-    labels = np.where(supervised, "Supervised, and other methods", "Unsupervised")
+    if supervised.nunique() < 2:
+        return accuracy_figure(rows, "per_class")
+    labels = np.where(supervised, "Supervised", "Unsupervised")
     rows = rows.assign(labels=labels).sort_values("labels", kind="stable")
     return accuracy_figure(rows, "per_class", panels="labels")
 

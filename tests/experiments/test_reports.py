@@ -344,9 +344,10 @@ def test_a_run_that_may_have_had_labels_is_never_drawn_as_unsupervised():
     labelled = run("RDR", around(0.8), supervised=True), run("SAIR", around(0.7))
     blind = run("Blind RDR", around(0.6), supervised=False, family="RDR")
     assert drawn(plots.size_figure(join(blind, *labelled), PROTOCOL)) == {
-        "Supervised, and other methods": {"RDR": [80], "SAIR": [70]},
+        "Supervised": {"RDR": [80], "SAIR": [70]},
         "Unsupervised": {"Blind RDR": [60]},
     }
+    assert len(drawn(plots.size_figure(join(blind, labelled[1]), PROTOCOL))) == 2
     assert list(drawn(plots.size_figure(join(*labelled), PROTOCOL))) == [""]
 
 

@@ -71,7 +71,7 @@ def test_what_a_plot_groups_by_is_a_column(faces):
     expected = {
         "family": ["LPP", "LPP", "LPP", "Pixels"],
         "variant": ["mine", "mine", "mine", ""],
-        "supervised": pd.array([False, False, True, None], "boolean"),
+        "supervised": pd.array([False, False, True, False], "boolean"),
         "param_n_neighbors": [1, 2, np.nan, np.nan],
         "param_variance": [np.nan, np.nan, 0.9, np.nan],
         "param_graph": [np.nan, np.nan, "knn", np.nan],

@@ -2,20 +2,21 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 
 from jsrdr.experiments import Method, run_experiment
-from jsrdr.experiments.running import sharing
+from jsrdr.experiments.running import timing
 from jsrdr.experiments.running.scoring import nearest_neighbours
 from jsrdr.experiments.running.splits import Setting, trial_seeds, trial_split, validation_split
 from jsrdr.graphs import knn_graph, l1_graph
-from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR
+from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
 
 
 def oracle(model, split, k=None):
@@ -128,7 +129,7 @@ def test_diagnostics_describe_the_fit(faces):
     row = run_experiment(faces, {"m": model}, trials=1, validate=False).iloc[-1]
     X, y = trial_split(faces, Setting(), 0)[:2]
     model.fit(X, y)
-    W, knn = l1_graph(X).toarray(), knn_graph(X).toarray() > 0
+    W, knn = l1_graph(X).toarray(), knn_graph(Normalizer().transform(X)).toarray() > 0
     assert (row["rounds"], row["converged"]) == (model.n_iter_, model.converged_)
     assert row["rises"] == np.sum(np.diff(model.objective_) > 0)
     assert row["overlap"] == pytest.approx(np.sum((W > 0) & knn) / np.sum((W > 0) | knn), abs=1e-3)
@@ -248,7 +249,7 @@ def test_a_fixed_step_may_have_nothing_to_learn(faces):
 
 def test_every_fit_is_charged_once_for_the_shared_work_that_it_uses(faces, monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(sharing, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(timing, "perf_counter", lambda: clock[0])
 
     def slow_graph(X, y):
         clock[0] += 7
@@ -268,6 +269,115 @@ def test_every_fit_is_charged_once_for_the_shared_work_that_it_uses(faces, monke
     results = run_experiment(faces, methods, trials=1, dimensions=[2, 4], validate=False)
     seconds = results.groupby("method")["seconds"].agg(set).to_dict()
     assert seconds == {"RDR": {7}, "FSSL": {7}, "LPP": {0}, "Steps": {2}}
+
+
+class Unchanged(RDR):
+    pass
+
+
+FORMS = {
+    "behind": lambda model: Pipeline([("same", FunctionTransformer()), ("m", model)]),
+    "unit length": lambda model: Pipeline([("unit", Normalizer()), ("m", model)]),
+    "nested": lambda model: Pipeline([("m", Pipeline([("no", None), ("m", model)]))]),
+    "before": lambda model: Pipeline([("m", model), ("same", FunctionTransformer())]),
+    "passthrough": lambda model: Pipeline([("m", model), ("no", "passthrough")]),
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "values"),
+    [
+        (RDR(), "alpha", [0.1, 1.0]),
+        (FSSL(supervised=False), "mu", [30.0]),
+        (LPP(), "n_components", [2, 4]),
+    ],
+)
+def test_a_step_that_changes_nothing_changes_no_row(faces, model, name, values):
+    methods = {"Alone": (model, {name: values})}
+    for form, wrap in FORMS.items():
+        prefix = "m__m__" if form == "nested" else "m__"
+        methods[form] = wrap(model), {prefix + name: values}
+    results = run_experiment(faces, methods, trials=1, dimensions=[3, 26]).set_index("method")
+    rows = results.loc[:, "supervised":"own_class"].drop(columns=["params", "seconds"])
+    for form in FORMS:
+        assert_frame_equal(rows.loc[form].rename({form: "Alone"}), rows.loc["Alone"])
+
+
+def test_a_subclass_and_a_grid_on_a_step_in_front_keep_the_whole_curve(faces):
+    methods = {
+        "Subclass": Unchanged(),
+        "Other pipeline": type("Other", (Pipeline,), {})([("pca", PCA())]),
+        "Behind PCA": (make_pipeline(PCA(), RDR()), {"pca__n_components": [28]}),
+    }
+    results = run_experiment(faces, methods, trials=1, dimensions=[3, 12], validate=False)
+    assert results["dimension"].tolist() == [3, 12] * 3
+
+
+def test_a_grid_behind_fixed_steps_builds_its_graph_once(faces):
+    built = []
+    steps = make_pipeline(Normalizer(), RDR(graph=lambda X, y: built.append(1) or knn_graph(X, y)))
+    run_experiment(faces, {"m": (steps, {"rdr__alpha": [0.1, 1]})}, trials=1, validate=False)
+    assert len(built) == 1
+
+
+class Optional(TransformerMixin, BaseEstimator):
+    """Keeps one feature for each class that `count` finds in y, or two without labels."""
+
+    def __init__(self, count=None, supervised=None):
+        self.count, self.supervised = count, supervised
+
+    def fit(self, X, y=None):
+        try:
+            self.width_ = 2 if y is None else self.count(y)
+        except TypeError:
+            self.width_ = 2
+        return self
+
+    def transform(self, X):
+        return X[:, : self.width_]
+
+
+class Lazy(Normalizer):
+    def fit(self, X, y=None):
+        self.kept_ = {"labels": y}
+        return self
+
+    def transform(self, X):
+        return X[:, : len(set(self.kept_["labels"]))]
+
+
+class Rooted(LPP):
+    def fit(self, X, y=None):
+        return super().fit(np.sqrt(X), y)
+
+
+def test_only_a_method_that_cannot_have_used_labels_is_unsupervised(faces):
+    blind = [PCA(), Normalizer(), make_union(PCA(2), Normalizer()), Optional(lambda y: 3)]
+    blind += [make_pipeline(PCA(20), LPP(supervised=False)), Rooted(supervised=False)]
+    blind += [make_pipeline(LPP(supervised=False), Normalizer()), make_pipeline("passthrough")]
+    lda = LinearDiscriminantAnalysis()
+    others = [lda, RidgeClassifier(), SAIR(), Rooted(), make_union(PCA(2), lda)]
+    others += [make_pipeline(lda, LPP(supervised=False)), make_pipeline(RDR(), PCA())]
+    others += [make_pipeline(LPP(supervised=False), KNeighborsClassifier(1))]
+    others += [Optional(lambda y: 1 + y[:9] @ np.arange(9) % 99, supervised=False)]
+    methods = {str(k): method for k, method in enumerate(blind + others)}
+    results = run_experiment(faces, methods, trials=1, validate=False).drop_duplicates("method")
+    assert results["supervised"].tolist() == [False] * len(blind) + [True] * len(others)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Optional(lambda y: len(np.unique(y))),
+        Optional(lambda y: len(set(y))),
+        Optional(lambda y: 6 if isinstance(y, np.ndarray) else 2),
+        Optional(lambda y: 6 if np.any(y == 1) else 2),
+        Lazy(),
+    ],
+)
+def test_a_transformer_that_can_do_without_labels_still_gets_them(faces, model):
+    (row,) = run_experiment(faces, {"Mine": model}, trials=1).itertuples()
+    assert (row.dimension, row.supervised) == (6, True)
 
 
 def test_functions_of_one_name_stay_apart_in_a_grid():

@@ -4,6 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import check_array
+
+from jsrdr.experiments.running.stages import Fit, inner_steps
+from jsrdr.graphs import knn_graph, unit_rows
+from jsrdr.methods.graph import GraphProjection
 
 # A feature whose importance is under this share of the greatest counts as unused.
 ZERO_ROW = 1e-3
@@ -11,17 +16,30 @@ ZERO_ROW = 1e-3
 RISE = 1e-9
 
 
-def all_steps(model: Any) -> list[Any]:
-    """The estimators of a pipeline, nested ones included, or else the model alone."""
-    if not isinstance(getattr(model, "steps", None), list):
-        return [model]
-    return [inner for _, step in model.steps for inner in all_steps(step)]
+def diagnose(fit: Fit) -> dict[str, float]:
+    """The columns from `rounds` to `own_class`, where a step gives them."""
+    found = {}
+    if (rounds := fitted_numbers(fit, "n_iter_")).size:
+        found["rounds"] = np.ceil(rounds.max())
+    if (converged := fitted_numbers(fit, "converged_")).size:
+        found["converged"] = converged.all()
+    if (objective := fitted_numbers(fit, "objective_")).size:
+        found["rises"] = np.sum(np.diff(objective) > RISE * np.abs(objective[:-1]))
+    if (importances := fitted_numbers(fit, "feature_importances_")).size:
+        found["zero_rows"] = np.mean(importances < ZERO_ROW * importances.max())
+    for step in fit.steps():
+        if isinstance(step.model, GraphProjection) and step.model.graph_.shape[0] == len(
+            fit.stage.y
+        ):
+            found |= _describe_graph(step)
+    return {name: round(float(value), 3) for name, value in found.items()}
 
 
-def fitted_numbers(model: Any, attribute: str) -> np.ndarray:
+def fitted_numbers(fit: Fit, attribute: str) -> np.ndarray:
     """The numbers in an attribute of the last step that has it. Empty if no step has."""
-    for step in reversed(all_steps(model)):
-        value = getattr(step, attribute, None)
+    models = [model for step in fit.steps() for model in inner_steps(step.model)]
+    for model in reversed(models):
+        value = getattr(model, attribute, None)
         # Other libraries give the same names to text, or to lists of unequal lengths.
         items = np.ravel(np.asarray(value, dtype=object))
         if all(isinstance(item, int | float | np.number | np.bool_) for item in items):
@@ -29,25 +47,22 @@ def fitted_numbers(model: Any, attribute: str) -> np.ndarray:
     return np.empty(0)
 
 
-def describe_fit(model: Any) -> dict[str, float]:
-    """The columns `rounds`, `converged`, `rises` and `zero_rows`, where the model gives them."""
-    found = {}
-    if (rounds := fitted_numbers(model, "n_iter_")).size:
-        found["rounds"] = np.ceil(rounds.max())
-    if (converged := fitted_numbers(model, "converged_")).size:
-        found["converged"] = converged.all()
-    if (objective := fitted_numbers(model, "objective_")).size:
-        found["rises"] = np.sum(np.diff(objective) > RISE * np.abs(objective[:-1]))
-    if (importances := fitted_numbers(model, "feature_importances_")).size:
-        found["zero_rows"] = np.mean(importances < ZERO_ROW * importances.max())
-    return found
+def _describe_graph(fit: Fit) -> dict[str, float]:
+    """`overlap`, with the graph that `graph="knn"` gives by default, and `own_class`."""
+    model, y, memo = fit.model, fit.stage.y, fit.stage.training.memo
 
+    def usual_graph() -> sparse.csr_array:
+        X = check_array(fit.stage.training.X)
+        return knn_graph(unit_rows(X) if model.normalize else X, y if model.supervised else None)
 
-def describe_graph(graph: Any, neighbours: Any, y: np.ndarray) -> dict[str, float]:
-    """The columns `overlap`, with the graph of `neighbours`, and `own_class`."""
-    W = sparse.coo_array(graph)
-    edges, usual = sparse.csr_array(W != 0), neighbours != 0
-    return {
-        "overlap": edges.multiply(usual).nnz / (edges + usual).nnz,
-        "own_class": W.data[y[W.row] == y[W.col]].sum() / W.data.sum(),
-    }
+    def columns() -> tuple[Any, dict[str, float]]:
+        usual = memo.get(("usual graph", model.normalize, model.supervised), usual_graph) != 0
+        W = sparse.coo_array(model.graph_)
+        edges = sparse.csr_array(W != 0)
+        # Keeping the graph with its columns stops another graph from getting its id.
+        return model.graph_, {
+            "overlap": edges.multiply(usual).nnz / (edges + usual).nnz,
+            "own_class": W.data[y[W.row] == y[W.col]].sum() / W.data.sum(),
+        }
+
+    return memo.get(("columns", id(model.graph_)), columns)[1]

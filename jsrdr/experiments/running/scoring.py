@@ -47,24 +47,22 @@ def distance_ranking(train: np.ndarray, test: np.ndarray, y_train: np.ndarray) -
     return [nearest.tolist(), np.argsort(distances.min(axis=0), kind="stable").tolist()]
 
 
-def features(model: Any, X: np.ndarray) -> np.ndarray:
-    """A transformer's output as a table of finite numbers, with one row an image."""
+def features(model: Any, X: Any, count: int) -> np.ndarray:
+    """A transformer's output for `count` images, as a table of finite numbers."""
     made = model.transform(X)
     made = made.toarray() if sparse.issparse(made) else made
     made = check_array(made, dtype=np.float64, input_name="of transformed samples")
-    if len(made) != len(X):
-        raise ValueError(
-            f"transform must return {len(X)} rows, one an image, but gave {len(made)}."
-        )
+    if len(made) != count:
+        raise ValueError(f"transform must return {count} rows, one an image, but gave {len(made)}.")
     return made
 
 
-def predictions(model: Any, X: np.ndarray, y_train: np.ndarray) -> np.ndarray:
+def predictions(model: Any, X: Any, count: int, y_train: np.ndarray) -> np.ndarray:
     """For each image, the index of a training image of the class that a classifier predicts."""
     labels = np.asarray(model.predict(X), dtype=object)
-    if labels.shape not in [(len(X),), (len(X), 1)]:
+    if labels.shape not in [(count,), (count, 1)]:
         raise ValueError(
-            f"predict must return {len(X)} labels, one an image, but gave shape {labels.shape}."
+            f"predict must return {count} labels, one an image, but gave shape {labels.shape}."
         )
     places = {label: index for index, label in enumerate(y_train.tolist())}
     if unknown := [label for label in labels.flat if label not in places]:
@@ -75,10 +73,11 @@ def predictions(model: Any, X: np.ndarray, y_train: np.ndarray) -> np.ndarray:
     return np.array([places[label] for label in labels.flat])
 
 
-def class_ranking(model: Any, X: np.ndarray) -> list:
+def class_ranking(model: Any, X: Any) -> list:
     """Some images' likeliest classes or, where each has one score, those images in its order."""
+    first = (X.tocsr() if sparse.issparse(X) else X)[:RANKED_IMAGES]
     for name in "decision_function", "predict_proba":
         if hasattr(model, name):
-            order = np.argsort(getattr(model, name)(X[:RANKED_IMAGES]), kind="stable")
+            order = np.argsort(getattr(model, name)(first), kind="stable")
             return (order if order.ndim == 1 else order[:, -RANKED_CLASSES:]).tolist()
     return []

@@ -2,32 +2,24 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
-from functools import cache, cached_property
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
+from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_limits
 
 from jsrdr.datasets import Dataset
 from jsrdr.experiments.keeping.provenance import describe_point, digest
-from jsrdr.experiments.running.diagnostics import (
-    all_steps,
-    describe_fit,
-    describe_graph,
-    fitted_numbers,
-)
+from jsrdr.experiments.running.diagnostics import diagnose, fitted_numbers
 from jsrdr.experiments.running.scoring import (
     class_ranking,
     distance_ranking,
-    features,
     nearest_neighbours,
     predictions,
 )
-from jsrdr.experiments.running.sharing import SharedSteps, Stopwatch, TimedMemo, count_fixed_steps
 from jsrdr.experiments.running.splits import (
     Setting,
     Split,
@@ -35,15 +27,12 @@ from jsrdr.experiments.running.splits import (
     trial_split,
     validation_split,
 )
-from jsrdr.graphs import knn_graph, unit_rows
-from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR, TrainingSet
+from jsrdr.experiments.running.stages import Fit, Stage, inner_steps, named_steps
+from jsrdr.methods import FSSL
 from jsrdr.methods.base import EXTRA_COMPONENTS
-from jsrdr.methods.graph import GraphProjection
 from jsrdr.numerics.threads import serial_blas
 
 SCORINGS = ("auto", "truncate", "refit", "whole", "predict")
-# These exact types share work. A user's subclass may fit or transform in another way.
-OUR_ESTIMATORS = (L1GJSRDR, RDR, FSSL, LPP, SAIR)
 # Thread limits belong to the process, so the threads of a Dask worker must take turns.
 _ONE_TRIAL_A_PROCESS = threading.Lock()
 
@@ -64,7 +53,8 @@ class Method(NamedTuple):
         "whole": nearest neighbour on all the features.
         "predict": the estimator's own predictions.
         "auto": "predict" without a `transform`; "refit" for FSSL; "truncate" with an
-        `n_components` that the grid leaves alone; otherwise "whole".
+        `n_components` that the grid leaves alone; otherwise "whole". Of a pipeline, the last
+        step decides.
     family : the method that this one is a version of; by default its own name
     variant : what sets it apart in that family, such as "squared loss"
     """
@@ -140,100 +130,76 @@ class _Scorer:
     def __init__(self, split: Split, dimensions: Sequence[int], random_state: int) -> None:
         self.split, self.dimensions, self.random_state = split, dimensions, random_state
         labels, self.classes = np.unique(split.y_train, return_inverse=True)
-        self.n_classes = len(labels)
-        self.stopwatch = Stopwatch()
-        self.training = TrainingSet(split.X_train, split.y_train)
-        self.training.memo = TimedMemo(self.stopwatch)
+        self.curve_end = len(labels) + EXTRA_COMPONENTS
+        self.counts = [len(split.y_train), len(split.y_test)]
+        self.images = Stage(split.X_train, split.y_train, split.X_test)
 
-    def begin(self, method: Method, points: Mapping[str, dict[str, Any]]) -> None:
-        """Turn to the next method."""
-        self.estimator = method.estimator
-        self.fixed_steps = count_fixed_steps(method.estimator, points.values())
-        self.shared_steps: SharedSteps | None = None
-
-    def curve(self, point: dict[str, Any], scoring: str) -> tuple[dict[int, _Score], Any]:
-        """The scores by rising dimension at one grid point, and the fitted model."""
-        # Left to themselves our estimators may stop short of the curve's end, the paper's c + 20.
-        is_curve = scoring != "whole" and "n_components" not in point
-        model, seconds = self.fit(point, self.n_classes + EXTRA_COMPONENTS if is_curve else None)
-        if scoring == "auto":
-            scoring = _usual_scoring(model, point)
-        X_train, y_train, X_test, y_test = self.split
-        curve: dict[int, _Score] = {}
-        if scoring == "predict":
-            cuts, matches = [X_train.shape[1]], predictions(model, X_test, y_train)[None]
-            ranking = class_ranking(model, X_test)
-        else:
-            train, test = self.features(model)
-            width = train.shape[1]
-            if scoring == "truncate" and getattr(all_steps(model)[-1], "n_components", 0) is None:
-                width = min(width, self.dimensions[-1])
-            lower = [k for k in self.dimensions if k < width]
-            cuts = [*lower, width] if scoring == "truncate" else [width]
-            matches = nearest_neighbours(train, test, cuts)
-            ranking = distance_ranking(train[:, :width], test[:, :width], self.classes)
-            for k in lower if scoring == "refit" else []:
-                curve |= self.curve(point | {"n_components": k}, "whole")[0]
-        for k, match in zip(cuts, matches, strict=True):
-            accuracy = float(np.mean(y_train[match] == y_test))
-            curve[k] = _Score(accuracy, seconds, digest(self.classes[match].tolist(), ranking))
-        return curve, model
-
-    def fit(self, point: dict[str, Any], dimension: int | None) -> tuple[Any, float]:
-        """The fitted model, and the seconds that its fit would take with nothing shared."""
-        model = clone(self.estimator).set_params(**clone(point, safe=False))
+    def curve(self, method: Method, point: dict[str, Any]) -> tuple[dict[int, _Score], Fit]:
+        """The scores by rising dimension at one grid point, and the fit."""
+        model = clone(method.estimator).set_params(**clone(point, safe=False))
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: self.random_state})
-        for step in all_steps(model):
-            kind: type = type(step)
-            if kind in OUR_ESTIMATORS:
-                _load_compiled_code(kind, getattr(step, "graph", None) == "l1")
-        if count := self.fixed_steps:
-            if self.shared_steps is None:
-                self.shared_steps = SharedSteps(model.steps[:count], TimedMemo(self.stopwatch))
-            model.steps = [(model.steps[0][0], self.shared_steps), *model.steps[count:]]
-        if type(model) in OUR_ESTIMATORS:
-            _, pieces = self.stopwatch.run(lambda: model.fit_shared(self.training, dimension))
-        else:
-            _, pieces = self.stopwatch.run(lambda: model.fit(self.training.X, self.training.y))
-        return model, sum(pieces.values())
+        steps = list(named_steps(model)) or [("", FunctionTransformer())]
+        return self._curve(steps, point, method.scoring)
 
-    def features(self, model: Any) -> list[np.ndarray]:
-        """The features of the training images and of the test images."""
-        if type(model) in OUR_ESTIMATORS and model.normalize:
-            unscaled = copy(model).set_params(normalize=False)
-            with config_context(assume_finite=True):
-                return [unscaled.transform(X) for X in self.unit_images]
-        return [features(model, X) for X in (self.split.X_train, self.split.X_test)]
+    def _curve(
+        self, steps: list[tuple[str, Any]], point: dict[str, Any], asked: str
+    ) -> tuple[dict[int, _Score], Fit]:
+        *front, (prefix, last) = steps
+        stage = self.images
+        for _, step in front:
+            stage = stage.after(step)
+        is_fixed = any(name.startswith(prefix) and name.endswith("n_components") for name in point)
+        scoring = _usual_scoring(last, is_fixed) if asked == "auto" else asked
+        # Left to themselves our estimators may stop short of the curve's end, the paper's c + 20.
+        fit = stage.fit(last, None if scoring == "whole" or is_fixed else self.curve_end)
+        if scoring == "predict":
+            return self._score_predictions(fit), fit
 
-    @cached_property
-    def unit_images(self) -> list[np.ndarray]:
-        return [unit_rows(X) for X in (self.split.X_train, self.split.X_test)]
+        train, test = fit.features(self.counts)
+        # A last step that changes nothing must not hide the method before it.
+        if _dimension_is_set_before(last, front) and np.array_equal(test, stage.test):
+            return self._curve(front, point, asked)
+        width = train.shape[1]
+        if scoring == "truncate" and getattr(inner_steps(last)[-1], "n_components", 0) is None:
+            width = min(width, self.dimensions[-1])
+        lower = [k for k in self.dimensions if k < width]
+        curve = {}
+        for k in lower if scoring == "refit" else []:
+            smaller = stage.fit(clone(last).set_params(n_components=k), None)
+            curve |= self._score_features(smaller, *smaller.features(self.counts))
+        cuts = lower if scoring == "truncate" else []
+        return curve | self._score_features(fit, train[:, :width], test[:, :width], cuts), fit
 
-    def diagnose(self, model: Any) -> dict[str, float]:
-        found = describe_fit(model)
-        X, y, memo = self.split.X_train, self.split.y_train, self.training.memo
-        if isinstance(model, GraphProjection) and model.graph_.shape[0] == len(X):
-            labels = y if model.supervised else None
-            usual = memo.get(("usual graph", model.supervised), lambda: knn_graph(X, labels))
-            # Keeping the graph with its columns stops another from getting its id.
-            W = model.graph_
-            found |= memo.get(("columns", id(W)), lambda: (W, describe_graph(W, usual, y)))[1]
-        return {name: round(float(value), 3) for name, value in found.items()}
+    def _score_predictions(self, fit: Fit) -> dict[int, _Score]:
+        X_test, y_train = fit.stage.test, self.split.y_train
+        match = predictions(fit.model, deepcopy(X_test), len(self.split.y_test), y_train)
+        ranking = class_ranking(fit.model, deepcopy(X_test))
+        return {self.split.X_train.shape[1]: self._score(fit, match, ranking)}
+
+    def _score_features(
+        self, fit: Fit, train: np.ndarray, test: np.ndarray, lower: Sequence[int] = ()
+    ) -> dict[int, _Score]:
+        """The scores on the first k features for each of `lower`, and on all of them."""
+        cuts = [*lower, train.shape[1]]
+        matches = zip(cuts, nearest_neighbours(train, test, cuts), strict=True)
+        ranking = distance_ranking(train, test, self.classes)
+        return {k: self._score(fit, match, ranking) for k, match in matches}
+
+    def _score(self, fit: Fit, match: np.ndarray, ranking: list) -> _Score:
+        accuracy = float(np.mean(self.split.y_train[match] == self.split.y_test))
+        return _Score(accuracy, fit.seconds, digest(self.classes[match].tolist(), ranking))
 
 
 def _method_rows(
     method: Method, points: dict[str, dict[str, Any]], outer: _Scorer, inner: _Scorer | None
 ) -> list[dict[str, Any]]:
-    outer.begin(method, points)
-    if inner:
-        inner.begin(method, points)
     rows, evidence = [], {}
     for text, point in points.items():
-        curve, model = outer.curve(point, method.scoring)
+        curve, fit = outer.curve(method, point)
         has_choice = len(points) > 1 or len(curve) > 1
-        held_out = inner.curve(point, method.scoring)[0] if inner and has_choice else {}
+        held_out = inner.curve(method, point)[0] if inner and has_choice else {}
         # Fewer training images may give fewer features; the widest fit stands in for the rest.
         validation = {k: score.accuracy for k, score in held_out.items()}
         widest = validation[max(held_out)] if held_out else np.nan
@@ -241,7 +207,7 @@ def _method_rows(
         for k, score in curve.items():
             rows.append(
                 {
-                    "supervised": _is_supervised(model),
+                    "supervised": fit.supervised,
                     "params": text,
                     "dimension": k,
                     "accuracy": score.accuracy,
@@ -249,32 +215,26 @@ def _method_rows(
                     "seconds": float(f"{score.seconds:.3g}"),
                 }
             )
-        diagnostics = outer.diagnose(model)
-        objective = " ".join(f"{value:.6g}" for value in fitted_numbers(model, "objective_"))
+        diagnostics = diagnose(fit)
+        objective = " ".join(f"{value:.6g}" for value in fitted_numbers(fit, "objective_"))
         rows[-1] |= diagnostics | {"objective": objective}
         evidence[text] = [score.answers for score in curve.values()], diagnostics
+    for scorer in filter(None, (outer, inner)):
+        scorer.images.forget_next()
     fingerprint = digest(sorted(evidence.items()))
     return [row | {"fingerprint": fingerprint} for row in rows]
 
 
-@cache
-def _load_compiled_code(kind: type, uses_l1_graph: bool) -> None:
-    """Make a tiny fit, or the first that a process times would include Numba's start."""
-    model = kind(graph="l1") if uses_l1_graph else kind()
-    model.fit(np.random.default_rng(0).random((12, 16)), np.arange(12) % 2)
-
-
-def _is_supervised(model: Any) -> bool | None:
-    values = [getattr(step, "supervised", None) for step in all_steps(model)]
-    return next((bool(value) for value in reversed(values) if value in (True, False)), None)
-
-
-def _usual_scoring(model: Any, point: dict[str, Any]) -> str:
-    if not hasattr(model, "transform"):
+def _usual_scoring(step: Any, is_fixed: bool) -> str:
+    """What "auto" means for a last step. `is_fixed` says that the grid sets its dimension."""
+    if not hasattr(step, "transform"):
         return "predict"
-    if any(name.endswith("n_components") for name in point):
-        return "whole"
-    if isinstance(model, FSSL):
-        return "refit"
-    last = all_steps(model)[-1]
-    return "truncate" if hasattr(last, "n_components") and not isinstance(last, FSSL) else "whole"
+    if isinstance(step, FSSL):
+        return "whole" if is_fixed else "refit"
+    last = inner_steps(step)[-1]
+    can_be_cut = hasattr(last, "n_components") and not isinstance(last, FSSL)
+    return "truncate" if can_be_cut and not is_fixed else "whole"
+
+
+def _dimension_is_set_before(last: Any, front: list[tuple[str, Any]]) -> bool:
+    return not hasattr(last, "n_components") and any(hasattr(s, "n_components") for _, s in front)
