@@ -80,13 +80,16 @@ def copy_groups(X: ArrayLike, y: ArrayLike | None = None) -> NDArray:
 
 
 def shared_graph(
-    build: Callable[[NDArray, NDArray | None], sparse.csr_array], X: NDArray, y: NDArray | None
+    build: Callable[[NDArray, NDArray | None], sparse.csr_array],
+    X: NDArray,
+    y: NDArray | None,
+    least_divisor: int = 1,
 ) -> sparse.csr_array:
     """The graph ``build(X, y)``, in which each group of copies shares the edges of one sample.
 
     The groups' means are joined first, and each of those edges is divided among the pairs of the
     two groups' members. A group may really be a tight cluster of distinct samples, so its members
-    are joined to each other too, at weights divided by its size.
+    are joined to each other too, at weights divided by its size or ``least_divisor``.
     """
     with blas_for(X):
         groups = copy_groups(X, y)
@@ -111,7 +114,8 @@ def shared_graph(
     repeated = np.flatnonzero(sizes[groups] > 1)
     inside = build(X[repeated], groups[repeated]).tocoo()
     rows, columns = repeated[inside.row], repeated[inside.col]
-    return W + sparse.csr_array((inside.data / sizes[groups[rows]], (rows, columns)), W.shape)
+    weights = inside.data / np.maximum(sizes[groups[rows]], least_divisor)
+    return W + sparse.csr_array((weights, (rows, columns)), W.shape)
 
 
 def _may_have_copies(sketch: NDArray, most: int) -> NDArray:

@@ -29,6 +29,9 @@ EDGE_WEIGHTS = {
 }
 # Connected parts up to this size are solved densely; larger ones by Lanczos iteration.
 MAX_DENSE = 1000
+# An edge between two copies asks a projection to keep all that a sample shows, its light and its
+# occlusion too. Its weight is divided by at least this, so it counts only in a large group.
+COPY_EDGE_DIVISOR = 32
 
 
 class GraphProjection(Projection):
@@ -75,7 +78,7 @@ class GraphProjection(Projection):
         if callable(self.graph):  # which may know its samples by position, so it is given them all
             W = self._weights(task.X, task.y)
         else:
-            W = shared_graph(self._weights, task.X, task.y)
+            W = shared_graph(self._weights, task.X, task.y, COPY_EDGE_DIVISOR)
         W.eliminate_zeros()
         if W.nnz == 0:
             raise ValueError(
