@@ -52,11 +52,6 @@ def load_dataset(
     sample_axis : int, optional
         The axis that counts the samples, where the number of labels fits more than one.
 
-    Returns
-    -------
-    Dataset
-        X is float64, one row a sample, and images are upright and row-major.
-
     Raises
     ------
     DatasetNotFoundError
@@ -76,17 +71,12 @@ def load_dataset(
     if not (sample_axis is None or isinstance(sample_axis, Integral)):
         raise ValueError(f"sample_axis must be a whole number, got {sample_axis!r}.")
 
-    def refuse_file_arguments(what: str, **others: object) -> None:
-        given = dict(image_shape=image_shape, order=order, x_key=x_key, sample_axis=sample_axis)
-        for argument, value in (given | others).items():
-            if value is not None:
-                raise ValueError(f"{argument}={value!r} does not apply to {what}; size resizes.")
-
+    for_files = dict(image_shape=image_shape, order=order, x_key=x_key, sample_axis=sample_axis)
     path, name = Path(name_or_path).expanduser(), None
     if name_or_path in NAMES or (str(name_or_path).lower() in NAMES and not path.exists()):
         name = str(name_or_path).lower()
         if name == "synthetic":
-            refuse_file_arguments("the generated faces", y_key=y_key)
+            _refuse_arguments("the generated faces", y_key=y_key, **for_files)
             return _resized(make_faces(), size)
         path = locate(name)
 
@@ -96,7 +86,7 @@ def load_dataset(
             f"nor one of the named sets {NAMES}."
         )
     if path.is_dir():
-        refuse_file_arguments("a folder of images")
+        _refuse_arguments("a folder of images", **for_files)
         if not (y_key is None or isinstance(y_key, str)):
             raise ValueError(f"For a folder, y_key is one regular expression, got {y_key!r}.")
         data = load_folder(path, size, y_key)
@@ -115,16 +105,7 @@ def load_images(
 ) -> np.ndarray:
     """Read image files that have no labels, exactly as `load_dataset` reads those of a folder.
 
-    Parameters
-    ----------
-    paths : path, or iterable of paths
-    size : (height, width), optional
-        Resize the images to this: the training set's ``image_shape``.
-
-    Returns
-    -------
-    ndarray of shape (n_images, height * width)
-        One row an image, in the order given.
+    Give the training set's ``image_shape`` as `size`. The result has one row an image, in order.
     """
     size = None if size is None else check_shape(size, "size")
     if isinstance(paths, str | os.PathLike):
@@ -137,7 +118,14 @@ def load_images(
             raise ValueError(f"{file} is a folder: give a list of the image files in it.")
         if not file.exists():
             raise FileNotFoundError(f"There is no file '{file}' (working directory: {Path.cwd()}).")
-    return read_images(files, size).reshape(len(files), -1)
+    images, _ = read_images(files, size)
+    return images.reshape(len(files), -1)
+
+
+def _refuse_arguments(source: str, **arguments: object) -> None:
+    for argument, value in arguments.items():
+        if value is not None:
+            raise ValueError(f"{argument}={value!r} does not apply to {source}; size resizes.")
 
 
 def _resized(data: Dataset, size: tuple[int, int] | None) -> Dataset:

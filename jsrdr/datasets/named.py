@@ -59,12 +59,9 @@ def locate(name: str) -> Path:
 
     # Pooch overwrites a file whose hash differs, so it never sees the user's folder.
     cache, file_name = pooch.os_cache("jsrdr"), source.file_names[0]
+    known_hash = f"sha256:{source.sha256}"
     try:
-        return Path(
-            pooch.retrieve(
-                source.url, f"sha256:{source.sha256}", file_name, cache, progressbar=True
-            )
-        )
+        return Path(pooch.retrieve(source.url, known_hash, file_name, cache, progressbar=True))
     except (OSError, ValueError) as error:  # a failed transfer; a wrong hash
         raise DatasetNotFoundError(
             f"{file_name} is not in {folder}, and downloading it failed: {error}\n"

@@ -1,18 +1,22 @@
-"""Seeded corruption of images: occluders of a given size, and noise of a given level."""
+"""Seeded corruption of images: occluders of a given size, noise of a given level, loose crops."""
 
 from functools import cache
 from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
+from scipy.ndimage import affine_transform
 
-from jsrdr.datasets.shapes import Shape, copy_as_images
+from jsrdr.datasets.shapes import Shape, check_shape
 
 OCCLUSIONS = ("black", "noise", "patch", "sunglasses", "scarf", "pixels")
 # The kinds that take a level instead of a block, each with its default level.
 NOISE_LEVELS = {"salt-and-pepper": 0.1, "gaussian": 0.1}
 # Where a band's middle may fall, as shares of the height: the eyes and mouth of a cropped face.
 BAND_MIDDLES = {"sunglasses": (0.25, 0.45), "scarf": (0.75, 0.9)}
+# How far `misalign` goes. The shift is a share of the height, and of the width.
+MAX_TURN, MAX_SCALING, MAX_SHIFT = np.radians(8), 0.06, 0.07
 
 
 def occlude(
@@ -67,7 +71,7 @@ def occlude(
         return np.array(X, dtype=np.float64, order="C")
     if image_shape is None:
         raise ValueError("Only images can be occluded: give an image_shape, or use block=0.")
-    images = copy_as_images(X, image_shape)
+    images = _copy_as_images(X, image_shape)
     n_images, height, width = images.shape
     if block > min(height, width):
         raise ValueError(f"block={block} is larger than the {height} x {width} images.")
@@ -76,6 +80,47 @@ def occlude(
         region = _region(rng, kind, int(block), height, width)
         image[region] = black + (white - black) * _pattern(rng, kind, image[region].shape)
     return images.reshape(n_images, height * width)
+
+
+def misalign(
+    X: ArrayLike, image_shape: Shape | None, random_state: int | np.random.Generator | None = None
+) -> np.ndarray:
+    """Return a float64 copy of X with each image turned, scaled and moved at random.
+
+    An image is turned by up to 8 degrees and scaled by up to 6% about its centre, then moved by up
+    to 7% of each side, all uniformly and either way. Edge pixels are repeated to fill the frame.
+    The arguments are those of `occlude`.
+
+    >>> misalign(np.ones((3, 64)), (8, 8), random_state=0).shape
+    (3, 64)
+    """
+    if image_shape is None:
+        raise ValueError("Only images can be misaligned: give an image_shape.")
+    images = _copy_as_images(X, image_shape)
+    sides = np.array(images.shape[1:])
+    centre = (sides - 1) / 2
+    draws = np.random.default_rng(random_state).uniform(-1, 1, (len(images), 4))
+    angles = MAX_TURN * draws[:, 0]
+    scales = 1 + MAX_SCALING * draws[:, 1]
+    shifts = MAX_SHIFT * sides * draws[:, 2:]
+    for image, angle, scale, shift in zip(images, angles, scales, shifts, strict=True):
+        # SciPy takes the inverse map: from a pixel of the result to its place in the original.
+        cosine, sine = np.cos(angle), np.sin(angle)
+        inverse = np.array([[cosine, sine], [-sine, cosine]]) / scale
+        offset = centre - inverse @ (centre + shift)
+        image[:] = affine_transform(image, inverse, offset, order=1, mode="nearest")
+    return images.reshape(len(images), sides.prod())
+
+
+def _copy_as_images(X: ArrayLike, image_shape: Shape) -> np.ndarray:
+    """Return a float64 copy of X's rows, of shape (n_images, height, width)."""
+    height, width = check_shape(image_shape, "image_shape")
+    rows = np.array(X, dtype=np.float64, order="C")
+    if rows.ndim != 2 or rows.shape[1] != height * width:
+        raise ValueError(
+            f"Images of {height} x {width} need X of shape (n, {height * width}), got {rows.shape}."
+        )
+    return rows.reshape(-1, height, width)
 
 
 def _black_and_white(X: np.ndarray) -> tuple[float, float]:
@@ -134,7 +179,6 @@ def _pattern(rng: np.random.Generator, kind: str, shape: tuple[int, ...]) -> np.
 @cache
 def _landscape() -> np.ndarray:
     """Return a photograph that ships with scikit-learn, shrunk until a small patch has detail."""
-    from PIL import Image
     from sklearn.datasets import load_sample_image
 
     return np.asarray(Image.fromarray(load_sample_image("china.jpg")).convert("L").reduce(4)) / 255

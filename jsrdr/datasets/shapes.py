@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 Shape = tuple[int, int]
 
@@ -62,14 +61,3 @@ def mean_differences(X: np.ndarray, lags: Iterable[int]) -> list[float]:
     """
     sample = X[:: len(X) // 100 + 1].astype(np.float64)  # A hundred rows are enough to tell.
     return [np.median(np.abs(sample[:, lag:] - sample[:, :-lag]).mean(axis=1)) for lag in lags]
-
-
-def copy_as_images(X: ArrayLike, image_shape: Shape) -> np.ndarray:
-    """Return a float64 copy of X's rows, of shape (n_images, height, width)."""
-    height, width = check_shape(image_shape, "image_shape")
-    rows = np.array(X, dtype=np.float64, order="C")
-    if rows.ndim != 2 or rows.shape[1] != height * width:
-        raise ValueError(
-            f"Images of {height} x {width} need X of shape (n, {height * width}), got {rows.shape}."
-        )
-    return rows.reshape(-1, height, width)

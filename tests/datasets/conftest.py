@@ -1,4 +1,5 @@
 import socket
+from uuid import uuid4
 
 import h5py
 import numpy as np
@@ -39,7 +40,7 @@ def write_hdf5(group, name, value):
         node["ir"], node["jc"] = value.indices.astype("u8"), value.indptr.astype("u8")
     elif (value := np.asarray(value)).dtype == object:
         refs = group.file.require_group("#refs#")
-        items = [write_hdf5(refs, str(len(refs)), item).ref for item in value.flat]
+        items = [write_hdf5(refs, uuid4().hex, item).ref for item in value.flat]
         cell = np.array(items, dtype=h5py.ref_dtype).reshape(np.atleast_2d(value).shape)
         node, kind = group.create_dataset(name, data=cell.T, dtype=h5py.ref_dtype), "cell"
     elif value.dtype.kind == "U":

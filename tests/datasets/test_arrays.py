@@ -92,6 +92,63 @@ def test_an_array_of_structs_loads(save):
     assert_holds(load_dataset(save("v5", people=records)), OBLONGS, NAMES)
 
 
+PEOPLE = make_faces(5, 2, (12, 12))
+SHOTS = PEOPLE.X.reshape(5, 2, 12, 12)
+COLUMNS = np.array([flat(shots, "v5").T for shots in SHOTS])  # people x pixels x shots
+GRID = cell(SHOTS.reshape(10, 12, 12)).reshape(5, 2)
+BY_PERSON = {
+    "grid of cells": GRID,
+    "grid, people across": GRID.T,
+    "cell of columns": cell(COLUMNS),
+    "cell of rows": cell(COLUMNS.transpose(0, 2, 1)),
+    "cell of stacks": cell(SHOTS.transpose(0, 2, 3, 1)),
+    "cell of cells": cell(map(cell, SHOTS)),
+    "pixels x shots x people": COLUMNS.transpose(1, 2, 0),
+    "height x width x shots x people": SHOTS.transpose(2, 3, 1, 0),
+}
+
+
+def follow_advice(path):
+    """Run the lines that the error shows, and return what they build."""
+    with pytest.raises(ValueError, match="arranged by person") as refusal:
+        load_dataset(path)
+    names = {}
+    exec(str(refusal.value).partition("run:")[2], names)
+    return names["faces"]
+
+
+@matlab
+@pytest.mark.parametrize("layout", BY_PERSON)
+@pytest.mark.parametrize("beside", [{}, {"labels": np.arange(5)}], ids=["alone", "with ids"])
+def test_a_file_arranged_by_person_gets_lines_that_load_it(save, form, layout, beside):
+    faces = follow_advice(save(form, pics=BY_PERSON[layout], **beside))
+    assert_holds(faces, SHOTS.reshape(10, 12, 12), PEOPLE.y)
+
+
+def test_structs_and_numpy_arrays_arranged_by_person_get_them_too(save):
+    records = np.empty((5, 2), [("img", "O"), ("taken", "O")])
+    records["img"], records["taken"] = GRID, "today"
+    for form, stored in [("v5", records), ("npz", SHOTS), ("npz", SHOTS.reshape(5, 2, -1))]:
+        assert_holds(follow_advice(save(form, db=stored)), SHOTS.reshape(10, 12, 12), PEOPLE.y)
+
+
+def test_a_grid_of_structs_with_labels_loads(save):
+    records = np.empty((5, 2), [("img", "O"), ("label", "O")])
+    records["img"], records["label"] = GRID, PEOPLE.y.reshape(5, 2)
+    expected = np.concatenate([SHOTS[:, 0], SHOTS[:, 1]])
+    assert_holds(load_dataset(save("v5", db=records)), expected, np.tile(np.arange(5), 2))
+
+
+def test_a_long_stack_with_one_hot_labels_is_not_arranged_by_person(save):
+    stack, y = np.tile(OBLONGS, (20, 1, 1)), np.tile(Y, 20)
+    assert_holds(load_dataset(save("v5", X=stack, y=np.eye(3)[y])), stack, y)
+
+
+def test_sample_axis_says_that_long_strips_are_samples(save):
+    path = save("v5", X=COLUMNS.transpose(1, 2, 0), y=np.arange(5))
+    assert_holds(load_dataset(path, sample_axis=-1), COLUMNS, np.arange(5))
+
+
 @every_form
 @pytest.mark.parametrize(
     "stored",
@@ -184,7 +241,7 @@ def test_resizing_keeps_images_upright_at_any_scale(save, scale):
         (dict(X=ROWS, y=np.where(Y, Y, np.nan)), {}, "'y' contains NaN"),
         (dict(X=ROWS * 1j, y=Y), {}, "real numbers"),
         (dict(X=ROWS, y=np.ones((6, 3))), {}, "one class a sample"),
-        (dict(X=np.ones((6, 2, 5, 5)), y=Y), {}, "no image"),
+        (dict(X=np.ones((6, 2, 5, 5)), y=Y), dict(sample_axis=0), "no image"),
         (dict(X=ROWS, y=Y), dict(image_shape=(3, 3)), "9 pixels.*has 10"),
         (dict(X=OBLONGS, y=Y), dict(image_shape=(5, 7)), "give size"),
         (dict(X=ROWS, y=Y), dict(size=(2, 2)), "needs their image_shape"),

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from PIL import Image
 
-from jsrdr.datasets import load_dataset
+from jsrdr.datasets import load_dataset, load_images, make_faces
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,55 @@ def test_mixed_sizes_need_size(folder):
     data = load_dataset(root, size=(3, 2))
     assert data.image_shape == (3, 2)
     assert data.X.tolist() == [[0] * 6, [1] * 6, [7] * 6]
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Save two photos each of two people, and return their pictures by path."""
+    faces = make_faces(2, 2, (60, 64)).X.reshape(4, 60, 64).astype(np.uint8)
+    paths = [tmp_path / name for name in ("al/x.pgm", "al/y.pgm", "bo/x.pgm", "bo/y.pgm")]
+    pictures = dict(zip(paths, map(Image.fromarray, faces), strict=True))
+    for path, picture in pictures.items():
+        path.parent.mkdir(exist_ok=True)
+        picture.save(path)
+    return pictures
+
+
+SHRINKERS = {
+    "mean": lambda picture, factor: picture.reduce(factor),
+    "darker": lambda picture, factor: picture.reduce(factor).point(lambda level: 0.9 * level),
+    "lanczos": lambda picture, factor: picture.resize((64 // factor, 60 // factor), Image.LANCZOS),
+    "skipping": lambda picture, factor: Image.fromarray(np.array(picture)[::factor, ::factor]),
+}
+
+
+@pytest.mark.parametrize(
+    ("way", "name", "y_key"),
+    [(way, "{stem}_{factor}.pgm", None) for way in SHRINKERS]
+    + [("mean", "{factor}{number}.png", None), ("mean", "by{factor}/{stem}.png", "^([^/]+)/")],
+)
+def test_a_photo_kept_at_three_sizes_loads_once(photos, tmp_path, way, name, y_key):
+    for number, (path, picture) in enumerate(photos.items()):
+        for factor in (2, 4):
+            copy = path.parent / name.format(stem=path.stem, factor=factor, number=number)
+            copy.parent.mkdir(exist_ok=True)
+            SHRINKERS[way](picture, factor).save(copy)
+    with pytest.warns(UserWarning, match="Left out 8 smaller copies"):
+        data = load_dataset(tmp_path, size=(12, 12), y_key=y_key)
+    assert data.y.tolist() == ["al", "al", "bo", "bo"]
+    assert np.array_equal(data.X, load_images(photos, (12, 12)))
+
+
+def test_a_smaller_frame_of_the_same_sitting_is_never_dropped(photos, tmp_path):
+    first = (tmp_path / "al/x.pgm").rename(tmp_path / "al/frame_1.pgm")
+    noisy = np.array(Image.open(first)) + np.random.default_rng(0).normal(0, 3, (60, 64))
+    second = tmp_path / "al/frame_2.pgm"
+    Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).reduce(2).save(second)
+    assert len(load_dataset(tmp_path, size=(12, 12)).y) == 5
+    second.rename(tmp_path / "al/frame_1_2.pgm")
+    with pytest.raises(ValueError, match=r"frame_1_2\.pgm may be a smaller copy.*y_key"):
+        load_dataset(tmp_path, size=(12, 12))
+    assert len(load_dataset(tmp_path, size=(12, 12), y_key="([^/]+)/[^/]+$").y) == 5
 
 
 def test_a_folder_without_images_says_what_it_holds(tmp_path):

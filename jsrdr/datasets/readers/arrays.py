@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from jsrdr.datasets.dataset import Dataset, RefusedError, check_total
+from jsrdr.datasets.readers.by_person import refuse_by_person
 from jsrdr.datasets.readers.upright import upright
 from jsrdr.datasets.readers.variables import SAVE_LESS, Variable, open_variables, read_dense
 from jsrdr.datasets.shapes import Shape
@@ -37,20 +38,32 @@ def load_array_file(
             f"{name!r} {item.shape if isinstance(item, Variable) else f'is {item}'}"
             for name, item in listing.items()
         )
-        pairs = _choose(variables, x_key, y_key, f"Found: {found or 'nothing'}.")
+        found = f"Found: {found or 'nothing'}."
+        x_keys, y_keys = _as_list(x_key), _as_list(y_key)
+        x_names, y_names = _candidates(variables, x_keys, y_keys, found)
+        if sample_axis is None:
+            shapes = [variables[name].shape for name in y_names]
+            counts = {count for shape in shapes for count in (*shape, math.prod(shape))}
+            for name in x_names:
+                refuse_by_person(path, name, variables[name], counts, found)
+        if len(x_keys) <= 1 and len(y_keys) <= 1:
+            pairs = [_only_pair(variables, x_names, y_names, found)]
+        elif len(x_keys) == len(y_keys):
+            pairs = list(zip(x_keys, y_keys, strict=True))
+        else:
+            raise RefusedError("To join parts, x_key and y_key must be lists of the same length.")
         total = sum(math.prod(variables[x_name].shape) for x_name, _ in pairs)
         check_total(total, "The samples", SAVE_LESS)
         for x_name, y_name in pairs:
             y = _labels(read_dense(variables[y_name], y_name), y_name)
             if y_key is None and not _words(y_name) & LABEL_WORDS and len(set(y)) == len(y):
-                raise RefusedError(f"No variable looks like labels: give y_key. Found: {found}.")
+                raise RefusedError(f"No variable looks like labels: give y_key. {found}")
             values, axis = read_dense(variables[x_name], x_name), sample_axis
             if variables[x_name].is_cell:
                 values, axis = _stack_cell(values, x_name), 0
             elif axis is None:
-                axis = _sample_axis(
-                    x_name, values.shape, variables[y_name].shape, len(y), is_matlab
-                )
+                label_shape = variables[y_name].shape
+                axis = _sample_axis(x_name, values.shape, label_shape, len(y), is_matlab)
             if not -values.ndim <= axis < values.ndim or values.shape[axis] != len(y):
                 raise RefusedError(
                     f"{y_name!r} has {len(y)} labels, but {x_name!r} has shape {values.shape}: "
@@ -61,18 +74,21 @@ def load_array_file(
             _check_numbers(values, x_name)
             parts.append(np.moveaxis(values, axis, 0))
             labels.append(y)
-        if len(shapes := {part[0].squeeze().shape for part in parts}) > 1:
-            raise RefusedError(f"Samples of shapes {sorted(shapes)} cannot be joined.")
         if len({y.dtype.kind for y in labels}) > 1:
             raise RefusedError("Labels that are whole numbers cannot be joined with other labels.")
         # Parts are joined first, so that all of them are read in the same way.
-        sides = shapes.pop()
-        parts = [part.reshape(len(part), *sides) for part in parts]
-        samples = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        X = upright(samples, x_name, image_shape, order, "F" if is_matlab else "C")
+        X = upright(_joined(parts), x_name, image_shape, order, "F" if is_matlab else "C")
     X = np.ascontiguousarray(X, dtype=np.float64)
     shape = (X.shape[1], X.shape[2]) if X.ndim == 3 else None
     return Dataset(X.reshape(len(X), -1), np.concatenate(labels), shape, path.stem)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    if len(shapes := {part[0].squeeze().shape for part in parts}) > 1:
+        raise RefusedError(f"Samples of shapes {sorted(shapes)} cannot be joined.")
+    sides = shapes.pop()
+    parts = [part.reshape(len(part), *sides) for part in parts]
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
 def _words(name: str) -> set[str]:
@@ -89,30 +105,33 @@ def _matrices_and_vectors(variables: dict[str, Variable]) -> tuple[list[str], li
     return matrices, [name for name in variables if n_axes[name] == 1]
 
 
-def _choose(
-    variables: dict[str, Variable], x_key: Keys, y_key: Keys, found: str
-) -> list[tuple[str, str]]:
-    """Return the names of (samples, labels): one pair, unless the user gave lists to join."""
-    x_names, y_names = (
-        [key] if isinstance(key, str) else list(key or ()) for key in (x_key, y_key)
-    )
-    for name in x_names + y_names:
+def _as_list(key: Keys) -> list[str]:
+    return [key] if isinstance(key, str) else list(key or ())
+
+
+def _candidates(
+    variables: dict[str, Variable], x_keys: list[str], y_keys: list[str], found: str
+) -> tuple[list[str], list[str]]:
+    """Name the possible samples and labels: those given, else those of usual names, else all."""
+    for name in x_keys + y_keys:
         if name not in variables:
             raise RefusedError(f"There is no readable variable {name!r}. {found}")
-    if len(x_names) > 1 or len(y_names) > 1:
-        if len(x_names) != len(y_names):
-            raise RefusedError("To join parts, x_key and y_key must be lists of the same length.")
-        return list(zip(x_names, y_names, strict=True))
-
-    def candidates(usual_words: set[str], names: list[str]) -> list[str]:
-        return [name for name in names if _words(name) & usual_words]
-
     matrices, vectors = _matrices_and_vectors(variables)
-    y_names = y_names or candidates(LABEL_WORDS, vectors + matrices) or vectors
-    x_names = x_names or candidates(SAMPLE_WORDS, matrices) or matrices
+    usual_x = [name for name in matrices if _words(name) & SAMPLE_WORDS]
+    usual_y = [name for name in vectors + matrices if _words(name) & LABEL_WORDS]
+    return x_keys or usual_x or matrices, y_keys or usual_y or vectors
+
+
+def _only_pair(
+    variables: dict[str, Variable], x_names: list[str], y_names: list[str], found: str
+) -> tuple[str, str]:
+    """Return the one pair of samples and labels that fit each other."""
     pairs = sorted({(x, y) for x in x_names for y in y_names if x != y})
     if not pairs:
-        raise RefusedError(f"Samples and labels are both needed: give x_key and y_key. {found}")
+        raise RefusedError(
+            f"Samples and labels are both needed: give x_key and y_key, or build "
+            f"Dataset(X, y) from what jsrdr.datasets.read_variable(path, name) returns. {found}"
+        )
     fitting = [(x, y) for x, y in pairs if max(variables[y].shape, default=1) in variables[x].shape]
     if len(pairs := fitting or pairs) > 1:
         options = " or ".join(f"x_key={x!r}, y_key={y!r}" for x, y in pairs[:4])
@@ -120,7 +139,7 @@ def _choose(
             f"It can be read in several ways. Choose one, such as {options}. "
             f"Lists of names join parts, such as a training and a test set. {found}"
         )
-    return pairs
+    return pairs[0]
 
 
 def _refuse_other_parts(
@@ -154,7 +173,7 @@ def _labels(values: np.ndarray, name: str) -> np.ndarray:
     if values.dtype == object:  # a cell array
         if any(np.size(item) != 1 for item in values.flat):
             raise RefusedError(f"Each cell of {name!r} must hold one label.")
-        values = np.array([np.ravel(item)[0] for item in values.flat]).reshape(values.shape)
+        values = np.array([np.ravel(item)[0] for item in values.ravel(order="F")])
     values = np.atleast_1d(values.squeeze())
     if values.dtype.kind in "SU" and values.ndim == 1:
         text = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values

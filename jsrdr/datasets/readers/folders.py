@@ -3,14 +3,22 @@
 import os
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from jsrdr.datasets.dataset import Dataset
-from jsrdr.datasets.readers.images import image_suffixes, is_image, read_images, unread_suffixes
+from jsrdr.datasets.readers.images import (
+    image_suffixes,
+    is_image,
+    is_unread,
+    read_images,
+    refuse_unread,
+)
 from jsrdr.datasets.readers.people import people_by_layout, people_by_pattern
+from jsrdr.datasets.readers.smaller import smaller_copies
 from jsrdr.datasets.shapes import Shape
 
 # Hidden files, what archivers and file servers add, editors' backups, and the two kinds of file
@@ -33,10 +41,20 @@ def load_folder(folder: Path, size: Shape | None, pattern: str | None) -> Datase
     }
     paths = sorted(files, key=lambda path: [_natural(part) for part in path.parts])
     people = people_by_layout(paths) if pattern is None else people_by_pattern(paths, pattern)
-    images = read_images([files[path] for path in people], size)
-    n, height, width = images.shape
-    y = np.array(list(people.values()))
-    return Dataset(images.reshape(n, -1), y, (height, width), folder.resolve().name)
+    samples, y = [files[path] for path in people], np.array(list(people.values()))
+    images, sizes = read_images(samples, size)
+    X = images.reshape(len(y), -1)
+    copies: set[Path] = set()
+    if (sizes != sizes[0]).any():
+        for person in np.unique(y):
+            rows = np.flatnonzero(y == person)
+            own = [samples[row] for row in rows]
+            copies.update(smaller_copies(own, X[rows], sizes[rows], ask=pattern is None))
+    if copies:
+        warnings.warn(f"Left out {len(copies)} smaller copies, such as {min(copies)}", stacklevel=3)
+        is_kept = [file not in copies for file in samples]
+        X, y = X[is_kept], y[is_kept]
+    return Dataset(X, y, (images.shape[1], images.shape[2]), folder.resolve().name)
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:
@@ -60,22 +78,23 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def _find_images(folder: Path) -> list[Path]:
     """List every file that is meant as an image, so that a damaged one is noticed later."""
-    readable, unreadable = image_suffixes(), unread_suffixes()
+    readable = image_suffixes()
     images: list[Path] = []
     unread: list[Path] = []
     others: list[Path] = []
     for path in _walk(folder):
-        suffix = path.suffix.lower()
-        if suffix in unreadable:
+        if is_unread(path):
             unread.append(path)
+        elif path.suffix.lower() in readable or is_image(path):
+            images.append(path)
         else:
-            (images if suffix in readable or is_image(path) else others).append(path)
+            others.append(path)
 
     # Passing over a picture that we cannot read would drop a sample, unless it has been converted.
     converted = {path.with_suffix("") for path in images} if unread else set()
     for path in sorted(unread):
         if path.with_suffix("") not in converted:
-            raise ValueError(f"Cannot load {path}. {unreadable[path.suffix.lower()]}")
+            refuse_unread(path)
 
     def form(path: Path) -> str:
         return re.sub(r"\d+", "0", path.name)

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from jsrdr.datasets.dataset import RefusedError, check_total, reading
+from jsrdr.datasets.shapes import Shape
 
 # Above the 108 megapixels of large phone cameras, and below the size that Pillow itself refuses.
 MAX_PIXELS = 150_000_000
@@ -22,8 +23,12 @@ ONE_PICTURE_FORMATS = ("MPO", "PSD")
 # JPEG can decode at a fraction of its size; stopping at this multiple of the target loses nothing.
 DRAFT_MARGIN = 4
 # Pictures that Pillow does not decode. Of a camera's raw file it would read the thumbnail alone.
-UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".eps", ".dcm")
-CAMERA_RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2")
+CAMERA_RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".raw", ".rw2")
+UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".eps", ".dcm", *CAMERA_RAW_SUFFIXES)
+AR_ADVICE = (
+    " For the AR database, with ImageMagick: "
+    "magick -size 768x576 -depth 8 -interlace plane rgb:m-001-1.raw m-001-1.png"
+)
 # By EXIF orientation, what makes a stored picture upright.
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -47,18 +52,19 @@ def image_suffixes() -> dict[str, str]:
     }
 
 
-def unread_suffixes() -> dict[str, str]:
-    """Map the suffix of each kind of picture that we cannot read to what to do about it."""
-    advice = {
-        suffix: f"Convert {suffix} files to PNG or JPEG first."
-        for suffix in (*UNREAD_SUFFIXES, *CAMERA_RAW_SUFFIXES)
-    }
-    advice[".raw"] = (
-        "A .raw file does not state its size, so convert it first. For the AR database, with "
-        "ImageMagick: magick -size 768x576 -depth 8 -interlace plane rgb:m-001-1.raw m-001-1.png"
-    )
-    readable = image_suffixes()  # a plug-in may add some
-    return {suffix: text for suffix, text in advice.items() if suffix not in readable}
+def is_unread(path: Path) -> bool:
+    """Say whether a file is named as a picture that neither Pillow nor a plug-in of it reads."""
+    suffix = path.suffix.lower()
+    return suffix in UNREAD_SUFFIXES and suffix not in image_suffixes()
+
+
+def refuse_unread(path: Path) -> None:
+    """Stop at a kind of picture that we cannot read, and say what to do about it."""
+    if is_unread(path):
+        advice = AR_ADVICE if path.suffix.lower() == ".raw" else ""
+        raise ValueError(
+            f"Cannot load {path}. Convert {path.suffix} files to PNG or JPEG first.{advice}"
+        )
 
 
 @cache
@@ -84,26 +90,24 @@ def is_image(path: Path) -> bool:
     return True
 
 
-def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Resample one grey image to (height, width), averaging where it shrinks."""
+def resize(
+    image: np.ndarray, size: Shape, method: Image.Resampling = Image.Resampling.BILINEAR
+) -> np.ndarray:
+    """Resample one grey image to (height, width), by default averaging where it shrinks."""
     if image.shape == size:
         return image
     picture = Image.fromarray(image.astype(np.float32, copy=False))
-    return np.asarray(picture.resize(size[::-1], Image.Resampling.BILINEAR))
+    return np.asarray(picture.resize(size[::-1], method))
 
 
-def read_images(paths: Sequence[Path], size: tuple[int, int] | None) -> np.ndarray:
-    """Return an array of shape (n, height, width), in grey levels from 0 to 255."""
-    unread = unread_suffixes()
-    for path in paths:
-        if advice := unread.get(path.suffix.lower()):
-            raise ValueError(f"Cannot load {path}. {advice}")
+def read_images(paths: Sequence[Path], size: Shape | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return (n, height, width) grey levels from 0 to 255, and each image's size as stored."""
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        first, first_has_scale = _read(paths[0], size, len(paths))
-        images = np.empty((len(paths), *first.shape))
+        first, first_size, first_has_scale = _read(paths[0], size, len(paths))
+        images, sizes = np.empty((len(paths), *first.shape)), [first_size]
         images[0] = first
         for index, path in enumerate(paths[1:], 1):
-            image, has_scale = _read(path, size, 1)
+            image, stored_size, has_scale = _read(path, size, 1)
             if image.shape != first.shape:
                 raise ValueError(
                     f"The images differ in (height, width): {paths[0]} is {first.shape} but "
@@ -115,11 +119,16 @@ def read_images(paths: Sequence[Path], size: tuple[int, int] | None) -> np.ndarr
                     "their brightness cannot be compared. Save all the images in one format."
                 )
             images[index] = image
-    return images
+            sizes.append(stored_size)
+    return images, np.array(sizes)
 
 
-def _read(path: Path, size: tuple[int, int] | None, n_alike: int) -> tuple[np.ndarray, bool]:
-    """Read one image, if n_alike such images are within the limits. Say if it has a fixed white."""
+def _read(path: Path, size: Shape | None, n_alike: int) -> tuple[np.ndarray, Shape, bool]:
+    """Return the pixels, their size as stored and whether they have a fixed white.
+
+    The image is refused if n_alike such images would be past the limit.
+    """
+    refuse_unread(path)
     too_large = f"An image may have {MAX_PIXELS:,} pixels at most: shrink this one first."
     with reading(path), path.open("rb") as file:
         try:
@@ -128,7 +137,8 @@ def _read(path: Path, size: tuple[int, int] | None, n_alike: int) -> tuple[np.nd
             raise RefusedError(too_large) from error
         if image.width * image.height > MAX_PIXELS:
             raise RefusedError(too_large)
-        height, width = size or (image.height, image.width)
+        stored_size = image.height, image.width
+        height, width = size or stored_size
         what = f"{n_alike:,} images of {height} x {width}"
         check_total(n_alike * height * width, what, "Give a smaller size=(height, width).")
         if image.format == "PNG":  # decoding alone skips the checksums
@@ -142,7 +152,9 @@ def _read(path: Path, size: tuple[int, int] | None, n_alike: int) -> tuple[np.nd
         pixels, has_scale = _grey(image)
         if (turn := _turn(image)) is not None:
             pixels = np.asarray(Image.fromarray(pixels).transpose(turn))
-    return (pixels if size is None else resize(pixels, size)), has_scale
+    if (pixels.shape[0] > pixels.shape[1]) != (stored_size[0] > stored_size[1]):  # it was turned
+        stored_size = stored_size[::-1]
+    return (pixels if size is None else resize(pixels, size)), stored_size, has_scale
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:

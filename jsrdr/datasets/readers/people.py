@@ -8,7 +8,9 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from pathlib import PurePosixPath as ImagePath  # below the loaded folder, the same on every system
+from unicodedata import normalize
 
 from jsrdr.datasets.readers.images import image_suffixes
 
@@ -43,6 +45,10 @@ NUMBER = re.compile(r"(\d{1,5})[-_. ]\d+")  # 07_01
 NAME = re.compile(r"(\D+?)(?:[-_. (]*\d+\)?)?")  # Ada_King_0001, ada (2), ada3
 NAME_AND_CONDITION = re.compile(r"([^\W\d_]+)[-_. ]([^\W\d_]+)")  # ada_happy
 SCHEMES = (CODE, NUMBER, NAME, NAME_AND_CONDITION)
+# Too loose to read people by, but enough to doubt the folders: 0001_01_left, 001_happy.
+LONG_NUMBER = re.compile(r"(\d{3,5})[-_. ].+")
+# The share of letters in common from which two names may be one: Jon and John, Søren and Soren.
+CLOSE_SPELLING = 0.8
 
 People = dict[ImagePath, str]
 
@@ -70,15 +76,38 @@ def people_by_layout(paths: list[ImagePath]) -> People:
         _refuse_copies(stems)
         people = {path: stem.rpartition("-")[0] for path, stem in stems.items()}
     else:
-        for siblings in _grouped((path.parent, path) for path in paths).values():
+        for siblings in _grouped((path.parts[:-1], path) for path in paths).values():
             _refuse_copies({path: stems[path] for path in siblings})
         people = _people_below(stems, depth=0)
-    spellings: dict[tuple, str] = {}
-    first_spelling = {
-        person: spellings.setdefault(_identity(person), person)
-        for person in dict.fromkeys(people.values())
-    }
-    return {path: first_spelling[person] for path, person in people.items()}
+    return _join_spellings(people)
+
+
+def _join_spellings(people: People) -> People:
+    """Give each person their first spelling, or stop if two spellings may or may not be one."""
+    first: dict[tuple, str] = {}
+    spelling: dict[str, str] = {}
+    splits = defaultdict(set)  # those that each person is in, such as train/ and test/
+    for name, folder in dict.fromkeys((name, path.parts[:-1]) for path, name in people.items()):
+        spelling[name] = first.setdefault(_identity(name), name)
+        splits[spelling[name]].add(tuple(filter(_is_split, folder)))
+
+    # Accents tell Hùng from Hưng. Only a name that has none may have lost them.
+    for plain, names in _grouped((_identity(_unaccented(name)), name) for name in splits).items():
+        if len(names) > 1 and plain in first:
+            if len(names) > 2 or splits[names[0]] & splits[names[1]]:
+                raise _one_or_several(names)
+            splits[names[0]] |= splits.pop(names[1])
+            spelling = {old: names[0] if new in names else new for old, new in spelling.items()}
+
+    # Where the splits share their people, one who is missing from a split may be misspelt there.
+    n_shared = sum(len(own) > 1 for own in splits.values())
+    if n_shared >= len(splits) / 3:
+        unnumbered = [name for name in splits if not re.search(r"\d", name)]
+        for name in unnumbered:
+            apart = [other for other in unnumbered if splits[name].isdisjoint(splits[other])]
+            if close := get_close_matches(name, apart, cutoff=CLOSE_SPELLING):
+                raise _one_or_several([name, *close])
+    return {path: spelling[name] for path, name in people.items()}
 
 
 def _people_below(stems: dict[ImagePath, str], depth: int) -> People:
@@ -106,7 +135,7 @@ def _check_folders(folders: People, depth: int) -> None:
     names = set(folders.values())
     if generic := _naming_nobody(names):
         raise _unclear(f"Folders such as {generic[:3]} do not seem to be people.")
-    places = sorted({path.parent.parts for path in folders})
+    places = sorted({path.parts[:-1] for path in folders})
     seen_inside: dict[tuple, tuple] = {}
     for place in places:
         inside = tuple(part for part in place[depth + 1 :] if not _is_split(part))
@@ -115,24 +144,30 @@ def _check_folders(folders: People, depth: int) -> None:
                 f"The images in {'/'.join(place)} could be another person's than those elsewhere "
                 f"in {place[depth]}, or more of the same, or copies (if so, move them out)."
             )
-    for siblings in _grouped((place[:depth], place[depth]) for place in places).values():
-        if alike := _alike(set(siblings)):
-            raise _unclear(f"The folders {alike} could be one person or several.")
-    if alike := _alike({_identity(name): name for name in sorted(names)}.values()):
-        raise _unclear(f"The folders {alike} could be one person or several.")
+    siblings = _grouped((place[:depth], place[depth]) for place in places).values()
+    one_spelling_each = {_identity(name): name for name in sorted(names)}.values()
+    for group in dict.fromkeys(map(frozenset, [*siblings, one_spelling_each])):
+        if alike := _alike(group) or _crossed(group):
+            raise _one_or_several(alike)
 
 
 def _check_file_names_agree(folders: People, stems: dict[ImagePath, str]) -> None:
     """Stop if the file names tell of several people within one folder."""
-    if 2 * sum(name.casefold() in stems[p].casefold() for p, name in folders.items()) > len(stems):
-        return  # the files are named after their folders
-    for scheme in SCHEMES:
-        if scheme is NUMBER and len(set(stems.values())) < len(stems):
-            continue  # such numbers start again in each folder, so they count shots
+    schemes: tuple = (*SCHEMES, LONG_NUMBER)
+    n_named = sum(name.casefold() in stems[p].casefold() for p, name in folders.items())
+    if are_named := 2 * n_named > len(stems):
+        # After their folders, as Ada_happy is. But so is NIR_0001_01: see what number is left.
+        stems = {p: stems[p].casefold().split(name.casefold())[-1] for p, name in folders.items()}
+        stems, schemes = {p: stem.lstrip("-_. ") for p, stem in stems.items()}, (LONG_NUMBER,)
+    names_repeat = are_named or len(set(stems.values())) < len(stems)
+    for scheme in schemes:
         found = {p: name for p, name in _read(scheme, stems).items() if not _is_letter(name)}
         counts = Counter(found.values())
         recurring = {name for name, count in counts.items() if count > 1}
         if 2 * len(found) <= len(stems) or 2 * len(recurring) <= len(counts):
+            continue
+        numbers_restart = names_repeat and scheme in (NUMBER, LONG_NUMBER)
+        if numbers_restart and _numbers_count_shots(found, folders, are_named):
             continue
         for folder, names in _grouped((folders[p], name) for p, name in found.items()).items():
             if len(several := sorted(set(names))) > 1 and not _naming_nobody(counts):
@@ -140,6 +175,16 @@ def _check_file_names_agree(folders: People, stems: dict[ImagePath, str]) -> Non
                     f"The people could be the folders, such as {folder!r}, "
                     f"or the names of the files in them, such as {several[:3]}."
                 )
+
+
+def _numbers_count_shots(numbers: People, folders: People, are_named: bool) -> bool:
+    """n02/0001_01 is a shot of n02. But VIS/0001_01 and NIR/0001_01 may both be of 0001."""
+    names = set(folders.values())
+    if len(names) > len(set(numbers.values())):  # a set has more people than occasions
+        return True
+    are_a_series = len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    n_in_folders = len({(folders[path], number) for path, number in numbers.items()})
+    return (are_a_series or are_named) and 2 * n_in_folders > len(numbers)  # one file a number
 
 
 def _people_by_file_name(stems: dict[ImagePath, str]) -> People:
@@ -222,6 +267,10 @@ def _identity(name: str) -> tuple:
     return tuple(int(p) if p.isdecimal() else re.sub(r"[-_. ]", "", p) for p in pieces)
 
 
+def _unaccented(name: str) -> str:
+    return normalize("NFC", re.sub(r"[\u0300-\u036f]", "", normalize("NFD", name)))
+
+
 def _specific_part(name: str) -> str:
     """Return a name's words without the generic ones: "ada" for "Ada - Copy (2)" or "ada_day1"."""
     return GENERIC.sub("", " ".join(_words(re.sub(r"\(\d+\)$", "", name)))).strip()
@@ -246,10 +295,39 @@ def _naming_nobody(names: Collection[str]) -> list[str]:
     return sorted(filter(_is_generic, names))
 
 
-def _alike(names: Iterable[str]) -> list[str]:
+def _alike(names: Collection[str]) -> list[str]:
     """Return some names that differ only in spelling or in generic words, if there are any."""
     groups = _grouped((_identity(_specific_part(name)), name) for name in sorted(names))
-    return next((group for group in groups.values() if len(group) > 1), [])
+    alike = (group for group in groups.values() if len(group) > 1)
+    return next((group for group in alike if not _differ_in_surname(group, names)), [])
+
+
+def _differ_in_surname(group: list[str], names: Collection[str]) -> bool:
+    """John_Weeks and John_Downs do, beside Mary_Smith. Ada_Happy and Ada_Sad do not, beside Bo.
+
+    The word is a surname if most other names have as many words, none of them generic.
+    """
+    words = [_words(name) for name in group]
+    if len(set(map(_identity, group))) < len(group) or len(set(map(len, words))) > 1:
+        return False
+    if any(word.isdecimal() or _is_split(word) for name in words for word in name):
+        return False
+    others = [name for name in names if name not in group]
+    n_as_long = sum(len(_specific_part(name).split()) >= len(words[0]) for name in others)
+    return 2 * n_as_long >= len(others)
+
+
+def _crossed(names: Collection[str]) -> list[str]:
+    """Return the names if every beginning has every ending: al, al_beach, bo and bo_beach."""
+    words = [_words(name) for name in names]
+    if any(word.isdecimal() or _is_letter(word) for name in words for word in name[1:]):
+        return []  # codes, such as m_01 and w_01
+    for cut in (1, 2):
+        pairs = {(tuple(name[:cut]), tuple(name[cut:])) for name in words}
+        beginnings, endings = map(set, zip(*pairs, strict=True))
+        if min(len(beginnings), len(endings)) > 1 and len(pairs) == len(beginnings) * len(endings):
+            return sorted(names)
+    return []
 
 
 def _grouped(pairs: Iterable[tuple]) -> dict:
@@ -258,6 +336,10 @@ def _grouped(pairs: Iterable[tuple]) -> dict:
     for key, value in pairs:
         groups[key].append(value)
     return groups
+
+
+def _one_or_several(names: list[str]) -> ValueError:
+    return _unclear(f"{names[:4]} could be one person (if so, spell them alike) or several.")
 
 
 def _unclear(problem: str) -> ValueError:

@@ -4,11 +4,14 @@ import math
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.io import loadmat, whosmat
+from scipy.io.matlab import MatlabOpaque, matfile_version, varmats_from_mat
+from scipy.sparse import csc_array, issparse
 
 from jsrdr.datasets.dataset import RefusedError, check_total, reading
 from jsrdr.datasets.readers.mat_tags import check_tags
@@ -50,10 +53,19 @@ def open_variables(path: Path) -> Iterator[dict[str, Variable | str]]:
             yield dict(_list_mat(path))
 
 
+def read_variable(path: str | Path, name: str) -> np.ndarray:
+    """Return one variable of a .npz file, or of a .mat file of any version, as its author saw it.
+
+    A cell is an array of arrays, and so is a field of an array of structs, named "struct.field".
+    """
+    with open_variables(Path(path).expanduser()) as listing:
+        if not isinstance(variable := listing.get(name), Variable):
+            raise RefusedError(f"There is no readable variable {name!r} among {list(listing)}.")
+        return read_dense(variable, name)
+
+
 def read_dense(variable: Variable, name: str) -> np.ndarray:
     """Read a variable as a dense array, unless it is past the limit."""
-    from scipy.sparse import issparse
-
     check_total(math.prod(variable.shape), repr(name), SAVE_LESS)
     value = variable.read()
     if issparse(value):
@@ -88,9 +100,8 @@ def _list_npz(archive: zipfile.ZipFile) -> Listing:
 
 def _list_mat(path: Path) -> Listing:
     """List a MATLAB file older than v7.3."""
-    from scipy.io import loadmat, whosmat
-    from scipy.io.matlab import matfile_version, varmats_from_mat
 
+    @cache  # a cell is read to see what it holds, and again to load it
     def read(source: Any, name: str) -> Any:
         return loadmat(source, variable_names=[name])[name]
 
@@ -116,8 +127,6 @@ def _list_mat(path: Path) -> Listing:
 
 
 def _list_fields(name: str, value: Any) -> Listing:
-    from scipy.io.matlab import MatlabOpaque
-
     if isinstance(value, MatlabOpaque):
         yield name, MATLAB_OBJECT
     elif value.dtype.names is None:
@@ -146,9 +155,8 @@ def _list_hdf5(file: Any) -> Listing:
             yield name, Variable(shape, partial(_read_hdf5_sparse, node, shape))
         elif isinstance(node, h5py.Dataset) and "MATLAB_sparse" not in node.parent.attrs:
             is_cell = h5py.check_ref_dtype(node.dtype) is not None
-            read = _read_hdf5_cell if is_cell else _read_hdf5_array
             shape = node.shape[-1:] if _is_text(node) else node.shape[::-1]
-            yield name, Variable(shape, partial(read, node), is_cell)
+            yield name, Variable(shape, cache(partial(_read_hdf5_array, node)), is_cell)
 
 
 def _is_text(node: Any) -> bool:
@@ -162,20 +170,15 @@ def _read_hdf5_array(node: Any) -> np.ndarray:
     if node.attrs.get("MATLAB_empty"):  # what is stored is then the shape
         return np.empty(0)
     value = node[...].T
+    if value.dtype == object:  # a cell, stored as references to its items
+        items = [node.file[reference] for reference in value.ravel()]
+        check_total(sum(item.size for item in items), node.name, SAVE_LESS)
+        cell = np.fromiter(map(_read_hdf5_array, items), dtype=object, count=len(items))
+        return cell.reshape(value.shape)
     if _is_text(node):
         return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in value])
     return value
 
 
-def _read_hdf5_cell(node: Any) -> np.ndarray:
-    file = node.file
-    items = [file[reference] for reference in node[...].T.ravel()]
-    check_total(sum(item.size for item in items), node.name, SAVE_LESS)
-    cell = np.fromiter(map(_read_hdf5_array, items), dtype=object, count=len(items))
-    return cell.reshape(node.shape[::-1])
-
-
 def _read_hdf5_sparse(node: Any, shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csc_array
-
     return csc_array(tuple(_read_hdf5_array(node[part]) for part in ("data", "ir", "jc")), shape)
