@@ -81,6 +81,25 @@ def test_a_damaged_file_is_an_error_that_names_the_cause(saved, damage, cause):
         load_results(path)
 
 
+@pytest.mark.parametrize("column", [0, 20])
+def test_a_nul_byte_hides_no_rows(faces, saved, column):
+    path, _ = saved
+    *lines, third, last = path.read_bytes().splitlines(keepends=True)
+    damaged = b"".join([*lines, third[:column], b"\0", third[column:], last])
+    path.write_bytes(damaged)
+    with pytest.raises(ValueError, match=f"line {len(lines) + 1} holds a NUL"):
+        run_experiment(faces, METHODS, trials=3, output=path)
+    assert path.read_bytes() == damaged
+
+
+@pytest.mark.parametrize("tail", [b"\0", b"\0\0\0", b"\0,synthetic,5\n2,syn\0\0"])
+def test_a_file_of_a_killed_run_of_the_first_release_resumes(faces, saved, tail):
+    path, results = saved
+    path.write_bytes(path.read_bytes() + tail)
+    assert_frame_equal(load_results(path), results)
+    assert_frame_equal(run_experiment(faces, METHODS, trials=3, output=path), load_results(path))
+
+
 def resave(path, separator=",", decimal=".", change=lambda rows: rows):
     """Save a file as a spreadsheet does: sorted, with nine digits, TRUE, a BOM and an empty row."""
 

@@ -1,4 +1,5 @@
 import shutil
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 
 from jsrdr.datasets import make_faces
-from jsrdr.experiments import Method, load_results, run_experiment
-from jsrdr.experiments.running import runner
+from jsrdr.experiments import Method, load_results, run_experiment, summarise
+from jsrdr.experiments.running import runner, timing
 
 # A method that is wrongly taken for an edited one warns.
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,6 +26,12 @@ class FirstPixels(TransformerMixin, BaseEstimator):
 
     def transform(self, X):
         return X[:, : CONFIG["pixels"]]
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """A clock by which each fit takes a second, so that no time is ever out of date."""
+    monkeypatch.setattr(timing, "perf_counter", count().__next__)
 
 
 @pytest.fixture
@@ -84,7 +91,7 @@ def ridge_on(columns):
         (Normalizer(), (Normalizer(), {"norm": ["l2"]}), {}),
         (Normalizer(), Method(Normalizer(), scoring="whole"), {}),
         (Normalizer(), Normalizer(), {"dimensions": [2]}),
-        (Normalizer(), Normalizer(), {"validate": False}),
+        (Method(Normalizer(), validate=False), Normalizer(), {}),
     ],
 )
 def test_an_edit_is_seen_though_every_accuracy_stays(tmp_path, old, new, change):
@@ -135,6 +142,21 @@ def test_a_new_family_relabels_the_saved_rows(faces, tmp_path):
     assert_frame_equal(load_results(tmp_path), again)
 
 
+def test_a_method_that_became_faster_reports_its_new_time(faces, tmp_path, monkeypatch):
+    first = run_experiment(faces, PIXELS, trials=3, output=tmp_path)
+    monkeypatch.setattr(timing, "perf_counter", count(step=0.5).__next__)
+    again = run_experiment(faces, PIXELS, trials=3, output=tmp_path)
+    assert [summarise(rows)["seconds"].item() for rows in (first, again)] == [1, 0.5]
+    assert_frame_equal(again.drop(columns="seconds"), first.drop(columns="seconds"))
+    assert_frame_equal(load_results(tmp_path), again)
+
+
+def test_a_run_that_needs_no_validation_keeps_validated_rows(faces, tmp_path):
+    first = run_experiment(faces, {"PCA": PCA()}, trials=2, output=tmp_path)
+    again = run_experiment(faces, {"PCA": PCA()}, trials=2, output=tmp_path, validate=False)
+    assert_frame_equal(again, first)
+
+
 def test_format_1_resumes_and_an_edit_is_seen_in_it(faces, tmp_path, monkeypatch):
     path = shutil.copy(Path(__file__).with_name("format1.csv"), tmp_path)
     old = load_results(path)
@@ -142,7 +164,8 @@ def test_format_1_resumes_and_an_edit_is_seen_in_it(faces, tmp_path, monkeypatch
     call = {"faces": faces, "trials": 3, "dimensions": [3, 8], "output": path}
     run_experiment(methods={"PCA": pca, "Mine": FirstPixels()}, **call)
     upgraded = load_results(path)
-    assert_frame_equal(upgraded[: len(old)], old.assign(format=2))
+    new = ["format", "supervised", "seconds"]
+    assert_frame_equal(upgraded[: len(old)].drop(columns=new), old.drop(columns=new))
     assert upgraded["trial"][len(old) :].tolist() == [2] * 5
     monkeypatch.setitem(CONFIG, "pixels", 49)
     with pytest.warns(UserWarning, match="run again"):

@@ -64,7 +64,9 @@ def test_trials_and_seeds_do_not_share_splits(faces):
     ("split", "cause"),
     [
         (([0, 1], [1, 2]), "both parts"),
-        (([0], [5]), "between 0 and 4"),
+        (([0], [5]), "between 0 and 4. MATLAB counts from 1"),
+        (([0.5], [2]), "integers"),
+        (([[0, 1], [2, 3]], [4]), "integers"),
         (([0], [-1]), "between 0 and 4"),
         (([True, False], [2]), "integers"),
         (([0], []), "non-empty"),
@@ -73,6 +75,11 @@ def test_trials_and_seeds_do_not_share_splits(faces):
 def test_bad_fixed_indices_are_refused(split, cause):
     with pytest.raises(ValueError, match=cause):
         check_split(split, 5)
+
+
+def test_fixed_indices_may_come_as_a_split_file_holds_them():
+    train, test = check_split((np.array([[0.0], [3.0]]), np.array([[4]], dtype=np.uint16)), 5)
+    assert (train.tolist(), test.tolist(), train.dtype) == ([0, 3], [4], np.int64)
 
 
 def test_one_seed_for_split_and_occlusion_does_not_bias_the_training_blocks():

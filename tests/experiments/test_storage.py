@@ -2,12 +2,13 @@ import multiprocessing
 import os
 import signal
 
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import FunctionTransformer
 
-from jsrdr.experiments import load_results, run_experiment
+from jsrdr.experiments import load_results, run_experiment, summarise
 from jsrdr.experiments.keeping import storage
 
 METHODS = {"PCA": PCA(3)}
@@ -55,6 +56,7 @@ def test_a_run_killed_while_saving_keeps_its_finished_trials_and_resumes(faces, 
         run_experiment(faces, METHODS, trials=4, output=path)
 
     assert exit_codes(killed) == [-signal.SIGKILL]
+    assert not path.exists() or b"\0" not in path.read_bytes()
     assert (load_results(path)["trial"].nunique() if path.exists() else 0) == finished
     resumed = run_experiment(faces, METHODS, trials=4, output=path)
     assert resumed["accuracy"].equals(run_experiment(faces, METHODS, trials=4)["accuracy"])
@@ -82,11 +84,9 @@ def by_trial(results):
 def test_a_run_reads_its_file_once_however_many_trials_it_adds(faces, tmp_path, monkeypatch):
     path, reads, read_rows = tmp_path / "run.csv", [], storage.read_rows
     run_experiment(faces, METHODS, trials=1, output=path)
-    inode = path.stat().st_ino
     monkeypatch.setattr(storage, "read_rows", lambda path: reads.append(path) or read_rows(path))
     run_experiment(faces, METHODS, trials=4, output=path)
     assert len(reads) == 1
-    assert path.stat().st_ino == inode
 
 
 def test_a_file_of_something_else_is_not_overwritten(faces, tmp_path):
@@ -95,3 +95,17 @@ def test_a_file_of_something_else_is_not_overwritten(faces, tmp_path):
     with pytest.raises(ValueError, match="not a usable result file"):
         run_experiment(faces, METHODS, trials=1, output=path)
     assert path.read_text() == "a,b\n1,2\n"
+
+
+def test_two_seeds_share_a_folder(faces, tmp_path):
+    runs = [run_experiment(faces, METHODS, trials=2, seed=seed, output=tmp_path) for seed in (0, 7)]
+    assert (tmp_path / "synthetic_train5_black5.csv").exists()
+    assert_frame_equal(load_results(tmp_path), pd.concat(runs, ignore_index=True))
+
+
+@pytest.mark.parametrize(("seed", "trials"), [(7, {7: 3}), (0, {0: 3, 7: 2})])
+def test_another_seeds_file_under_the_name_of_seed_0_is_kept(faces, tmp_path, seed, trials):
+    path = tmp_path / "synthetic_train5_black5.csv"
+    run_experiment(faces, METHODS, trials=2, seed=7, output=path)
+    run_experiment(faces, METHODS, trials=3, seed=seed, output=tmp_path)
+    assert summarise(load_results(tmp_path)).set_index("seed")["trials"].to_dict() == trials

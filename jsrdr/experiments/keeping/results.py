@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +57,8 @@ NEW_IN_FORMAT_2 = [
 ]
 # Text that a spreadsheet would run as a formula or round as a number, but for an apostrophe.
 NEEDS_APOSTROPHE = r"^(?=[=+\-@\t\r\n']|[\d.]+(?:e[-+]?\d+)?$)"
-# Stands first in rows whose saving has not finished. Nothing from there on is read.
-UNFINISHED = b"\0"
+# What jsrdr 0.1 left at a file's end if it was killed while saving: rows between NUL bytes.
+UNFINISHED = re.compile(rb"(?<=\n)\0(?:[^\0]*\0+)?\Z")
 # Leaves room for the rest of a file name within the usual 255 bytes.
 LONGEST_STEM = 40
 
@@ -73,25 +73,19 @@ def safe_name(name: str) -> str:
     return name if name and plain == name else f"{plain or 'data'}-{digest(name)[:6]}"
 
 
-def file_name(
-    dataset: str,
-    per_class: int,
-    block: int,
-    occlusion: str = "black",
-    occlude_training: bool = True,
-    level: float = 0.0,
-) -> str:
-    """The name of a setting's file inside a folder of results.
+def file_name(setting: Mapping[str, Any]) -> str:
+    """The name of a setting's file inside a folder of results. Each of `SETTING` has a part in it.
 
-    >>> file_name("yaleb", 20, 5), file_name("orl", 5, 0, "gaussian", level=0.1)
-    ('yaleb_train20_black5.csv', 'orl_train5_gaussian0.1.csv')
+    >>> file_name(dict(zip(SETTING, ["orl", 5, 0, "gaussian", 0.1, True, 7])))
+    'orl_train5_gaussian0.1_seed7.csv'
     """
-    damage = f"{safe_name(occlusion)}{block or level or ''}"
+    damage = f"{safe_name(setting['occlusion'])}{setting['block'] or setting['level'] or ''}"
     if damage == "black":
         damage = "clean"
-    elif not occlude_training:
+    elif not setting["occlude_training"]:
         damage += "_test-only"
-    return f"{safe_name(dataset)}_train{per_class}_{damage}.csv"
+    seed = f"_seed{setting['seed']}" if setting["seed"] else ""
+    return f"{safe_name(setting['dataset'])}_train{setting['per_class']}_{damage}{seed}.csv"
 
 
 def load_results(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -128,7 +122,7 @@ def encode_rows(rows: pd.DataFrame, header: bool) -> bytes:
     lines = cells.to_csv(header=header, index=False, lineterminator="\n")
     if "\r" in lines:  # Python 3.11's csv leaves a carriage return inside a cell unquoted.
         lines = cells.to_csv(header=header, index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    if UNFINISHED.decode() in lines:
+    if "\0" in lines:
         raise ValueError("A name holds the NUL character, which a result file cannot store.")
     return lines.encode()
 
@@ -136,7 +130,7 @@ def encode_rows(rows: pd.DataFrame, header: bool) -> bytes:
 def read_rows(path: Path) -> pd.DataFrame:
     """A file of either format: the standard columns, then as text any that a user added."""
     try:
-        return _decode_rows(path.read_bytes().partition(UNFINISHED)[0])
+        return _decode_rows(path.read_bytes())
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not a usable result file: save it as UTF-8.") from error
     except ValueError as error:
@@ -145,6 +139,11 @@ def read_rows(path: Path) -> pd.DataFrame:
 
 def _decode_rows(content: bytes) -> pd.DataFrame:
     header = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").readline()
+    if b"\0" in content:
+        content = UNFINISHED.sub(b"", content)
+    if b"\0" in content:  # pandas would silently drop the rest of that cell.
+        line = content.partition(b"\0")[0].count(b"\n") + 1
+        raise ValueError(f"line {line} holds a NUL byte. Remove it, or restore the file.")
     separator = max(",;\t", key=header.count)
     # All as text first: a data set called "NA" or "007" keeps its name.
     table = pd.read_csv(io.BytesIO(content), sep=separator, dtype=object, na_filter=False)
@@ -174,9 +173,8 @@ def _decode_rows(content: bytes) -> pd.DataFrame:
     broken = cells["rows"] == ""
     if not broken.any():
         columns |= {c: _convert(c, cells[c], lines) for c in COLUMNS if c not in UNIT}
-        broken = (columns["rows"] != sizes[unit]) | ~pd.Series(columns["accuracy"]).between(
-            0, 1
-        ).to_numpy()
+        is_share = (columns["accuracy"] >= 0) & (columns["accuracy"] <= 1)
+        broken = (columns["rows"] != sizes[unit]) | ~is_share
     if broken.any():
         raise ValueError(
             f"rows of the method {columns['method'][broken][0]!r} near line {lines[broken][0]} are "

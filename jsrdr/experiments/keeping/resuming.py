@@ -9,20 +9,26 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from jsrdr.experiments.keeping.storage import ResultFile
+from jsrdr.experiments.keeping.storage import ROW, ResultFile
 from jsrdr.experiments.running.workers import Unit
 
 # Rows of format 1 have no fingerprint, and the accuracies of one trial can agree by chance.
 TRIALS_WITHOUT_FINGERPRINT = 3
 # A spreadsheet keeps about nine digits, and one test image counts for far more than this.
 TOLERANCE = 1e-7
+# Two timings of one fit differ by up to this share of it. More is another method or machine.
+TIMING_NOISE = 0.25
+# Columns that can be out of date in rows whose answers are right.
+REFRESHED = ["family", "variant", "supervised", "seconds"]
 
 
 def resume(
-    file: ResultFile, wanted: list[Unit], compute: Callable[[list[Unit]], Iterator[pd.DataFrame]]
+    file: ResultFile,
+    saved: pd.DataFrame,
+    wanted: list[Unit],
+    compute: Callable[[list[Unit]], Iterator[pd.DataFrame]],
 ) -> Iterator[pd.DataFrame]:
-    """Tables that together hold the wanted units, from the file or else computed and saved."""
-    saved = file.read()
+    """Tables that together hold the wanted units: the file's `saved` rows, and new ones."""
     saved = saved[saved["method"].isin({method for _, method in wanted})]
     checks = _choose_checks(saved, trials=1 + max(trial for trial, _ in wanted))
     # The missing units are computed beside the checks, but saved only after them: a kill must
@@ -73,10 +79,7 @@ def _reusable(file: ResultFile, saved: pd.DataFrame, fresh: pd.DataFrame) -> pd.
     for method, old in saved.groupby("method", sort=False):
         new = fresh[(fresh["method"] == method) & fresh["trial"].isin(old["trial"])]
         if all(_agrees(old[old["trial"] == trial], rows) for trial, rows in new.groupby("trial")):
-            labels = new.iloc[0][["family", "variant"]].to_dict()
-            if (old[list(labels)] != list(labels.values())).any(axis=None):
-                file.relabel(method, **labels)
-            kept.append(old.assign(**labels))
+            kept.append(_refreshed(old, new))
         else:
             changed.append(method)
     if changed:
@@ -85,7 +88,23 @@ def _reusable(file: ResultFile, saved: pd.DataFrame, fresh: pd.DataFrame) -> pd.
             f"Their old rows are now in {file.set_aside(changed)}.",
             stacklevel=4,
         )
-    return pd.concat(kept)
+    reused = pd.concat(kept)
+    if not reused[REFRESHED].equals(saved.loc[reused.index, REFRESHED]):
+        file.update(reused, REFRESHED)
+    return reused
+
+
+def _refreshed(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """A method's saved rows with today's labels, and only the times that today's bear out."""
+    today = old[ROW].merge(new, how="left")["seconds"].set_axis(old.index)
+    differs = today.notna() & ~np.isclose(old["seconds"], today, rtol=TIMING_NOISE, atol=0)
+    is_stale = old["params"].isin(old["params"][differs])
+    return old.assign(
+        family=new["family"].iloc[0],
+        variant=new["variant"].iloc[0],
+        supervised=old["params"].map(new.groupby("params")["supervised"].any()).astype("boolean"),
+        seconds=old["seconds"].mask(is_stale, today),
+    )
 
 
 def _agrees(saved: pd.DataFrame, fresh: pd.DataFrame) -> bool:

@@ -11,23 +11,33 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from jsrdr.experiments.keeping.provenance import digest
-from jsrdr.experiments.keeping.results import COLUMNS, UNFINISHED, as_rows, encode_rows, read_rows
+from jsrdr.experiments.keeping.results import COLUMNS, as_rows, encode_rows, file_name, read_rows
 
 # Beside the file, where `load_results` of its folder does not look.
 LOCKS, SUPERSEDED = ".locks", "superseded"
+# These tell the rows of one file apart.
+ROW = ["trial", "method", "params", "dimension"]
 
 
 class ResultFile:
-    """The file of one setting. `shared` holds the columns that all its rows have in common."""
+    """The file of one setting: `output` if that is a `.csv` file, and else one in that folder.
 
-    def __init__(self, path: Path, shared: Mapping[str, Any]) -> None:
-        self.path, self.shared = path.resolve(), shared
+    `shared` holds the columns that all its rows have in common.
+    """
+
+    def __init__(self, output: Path, shared: Mapping[str, Any]) -> None:
+        is_folder = output.suffix.lower() != ".csv"
+        self.path = (output / file_name(shared) if is_folder else output).resolve()
+        self.shared = shared
         self._locks = self.path.parent / LOCKS
         self._locks.mkdir(parents=True, exist_ok=True)
         if not (ignore := self._locks / ".gitignore").exists():
             ignore.write_text("*\n")
         self._writing = self._lock()
         self._is_checked = False
+        if is_folder:
+            with FileLock(self._locks / "names"):
+                _name_by_seed(output, shared)
 
     @contextmanager
     def reserve(self, methods: Iterable[str]) -> Iterator[None]:
@@ -63,10 +73,13 @@ class ResultFile:
         return saved
 
     def append(self, rows: pd.DataFrame) -> None:
-        """Add whole units, at a cost that does not grow with the file."""
+        """Add whole units. The saved lines are copied unread if the new ones can follow them."""
         with self._writing:
-            if not (self._is_checked and self._append_in_place(rows)):
-                _replace(self.path, pd.concat([self.read(), rows], ignore_index=True))
+            old = self.path.read_bytes() if self._is_checked and self.path.exists() else b""
+            if old.startswith(",".join(COLUMNS).encode()) and old.endswith(b"\n"):
+                _replace(self.path, old + encode_rows(rows, header=False))
+            else:  # It is new, of format 1, or was saved by another program.
+                _write(self.path, pd.concat([self.read(), rows], ignore_index=True))
                 self._is_checked = True
 
     def set_aside(self, methods: list[str]) -> Path:
@@ -76,50 +89,44 @@ class ResultFile:
             old = saved[saved["method"].isin(methods)]
             name = f"{self.path.stem}_{digest(encode_rows(old, header=False))}.csv"
             (folder := self.path.parent / SUPERSEDED).mkdir(exist_ok=True)
-            _replace(folder / name, old)
-            _replace(self.path, saved.drop(old.index))
+            _write(folder / name, old)
+            _write(self.path, saved.drop(old.index))
         return folder / name
 
-    def relabel(self, method: str, family: str, variant: str) -> None:
-        """Change the family and variant of a method's rows."""
+    def update(self, rows: pd.DataFrame, columns: list[str]) -> None:
+        """Give the saved rows that these stand for their values in these columns."""
         with self._writing:
             saved = self.read()
-            saved.loc[saved["method"] == method, ["family", "variant"]] = family, variant
-            _replace(self.path, saved)
+            places = pd.MultiIndex.from_frame(saved[ROW]).get_indexer(rows.set_index(ROW).index)
+            for column in columns:
+                saved.loc[places, column] = rows[column].array
+            _write(self.path, saved)
 
     def _lock(self, *method: str) -> FileLock:
         return FileLock(self._locks / digest(self.path.name, *method))
 
-    def _append_in_place(self, rows: pd.DataFrame) -> bool:
-        """False if the file must be written anew: it is of format 1, resaved, or unfinished."""
-        if not self.path.exists():
-            return False
-        with self.path.open("r+b") as file:
-            if not file.readline().startswith(",".join(COLUMNS).encode()):
-                return False
-            end = file.seek(-1, os.SEEK_END) + 1
-            if file.read() != b"\n":
-                return False
-            lines = encode_rows(rows, header=False)
-            # The room for the new lines, and one byte after it, is filled with the byte UNFINISHED.
-            # Their first byte is written last, so they count all at once or not at all.
-            file.truncate(end + len(lines) + len(UNFINISHED))
-            file.seek(end + 1)
-            file.write(lines[1:])
-            file.flush()
-            os.fsync(file.fileno())
-            file.seek(end)
-            file.write(lines[:1])
-            file.truncate(end + len(lines))
-        return True
+
+def _name_by_seed(folder: Path, shared: Mapping[str, Any]) -> None:
+    """Free the name of seed 0 from another seed's file, to which jsrdr 0.1 gave that name too."""
+    path = folder / file_name({**shared, "seed": 0})
+    if path.exists() and path.stat().st_size:
+        seeds = read_rows(path)["seed"].unique()
+        if len(seeds) == 1:
+            proper = folder / file_name({**shared, "seed": seeds[0]})
+            if not proper.exists():
+                path.rename(proper)
 
 
-def _replace(path: Path, rows: pd.DataFrame) -> None:
+def _write(path: Path, rows: pd.DataFrame) -> None:
+    _replace(path, encode_rows(rows, header=True))
+
+
+def _replace(path: Path, content: bytes) -> None:
     """Write a whole file in one step, and keep its mode."""
     draft = path.with_name(f".{path.name}.part")
     try:
         with draft.open("wb") as file:
-            file.write(encode_rows(rows, header=True))
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from numbers import Integral, Real
@@ -72,7 +73,8 @@ def run_experiment(
     occlude_training : if False, only the test images are occluded
     split : fixed `(training, test)` indices, in place of `per_class`, which is recorded as 0
     dimensions : feature counts to score at; by default six, up to classes + 20
-    validate : if False, skip the inner fits, and so the figure picked on training images alone
+    validate : if False, skip the inner fits, and so the figure picked on training images alone.
+        A method whose saved trials are validated stays validated.
     name : the data set's name in the results
     scheduler : address of a Dask scheduler to run the trials on
     progress : whether to show a progress bar; by default only on a terminal
@@ -116,9 +118,6 @@ def run_experiment(
     chosen = {label: _as_method(label, entry, validate) for label, entry in methods.items()}
 
     shared = _shared_columns(data, setting, first)
-    own = {label: _method_columns(method, cuts) for label, method in chosen.items()}
-    naming = ["dataset", "per_class", "block", "occlusion", "occlude_training", "level"]
-    usual_name = file_name(**{column: shared[column] for column in naming})
 
     def compute(units: list[Unit]) -> Iterator[pd.DataFrame]:
         """The rows of these (trial, method) pairs, as they are finished."""
@@ -133,22 +132,23 @@ def run_experiment(
             )
             for trial, labels in plan_jobs(units, n_jobs)
         ]
+        own = {label: _method_columns(method, cuts) for label, method in chosen.items()}
         for scores in run_jobs(jobs, data, n_jobs, scheduler):
             yield as_rows([shared | own[row["method"]] | row for row in scores])
 
-    def saved_or_computed(units: list[Unit]) -> Iterator[pd.DataFrame]:
-        if output is None:
-            yield from compute(units)
-            return
-        path = Path(output).expanduser()
-        file = ResultFile(path if path.suffix.lower() == ".csv" else path / usual_name, shared)
-        with file.reserve(chosen):
-            yield from resume(file, units, compute)
-
     wanted, parts = list(product(range(trials), chosen)), []
     in_this_process = not scheduler and effective_n_jobs(n_jobs) == 1
-    with show_progress(progress, Path(usual_name).stem, trials, wanted) as advance:
-        for rows in saved_or_computed(wanted):
+    title = file_name(shared).removesuffix(".csv")
+    with show_progress(progress, title, trials, wanted) as advance, ExitStack() as locks:
+        if output is None:
+            tables = compute(wanted)
+        else:
+            file = ResultFile(Path(output).expanduser(), shared)
+            locks.enter_context(file.reserve(chosen))
+            saved = file.read()
+            chosen |= _validated_before(chosen, cuts, saved)
+            tables = resume(file, saved, wanted, compute)
+        for rows in tables:
             parts.append(rows)
             advance(units_of(rows))
     results = pd.concat(parts, ignore_index=True).assign(format=FORMAT)
@@ -215,6 +215,19 @@ def _shared_columns(data: Dataset, setting: Setting, first: Split) -> dict[str, 
         columns["occlusion_hash"] = data_hash(images, first.y_train)
         columns["occlusion"] = describe(setting.occlusion)
     return columns
+
+
+def _validated_before(
+    methods: dict[str, Method], dimensions: list[int], saved: pd.DataFrame
+) -> dict[str, Method]:
+    """The methods whose saved rows are validated. They go on so, and do not lose those rows."""
+    recipes = dict(zip(saved["method"], saved["recipe"], strict=True))
+    validated = {label: method._replace(validate=True) for label, method in methods.items()}
+    return {
+        label: method
+        for label, method in validated.items()
+        if _method_columns(method, dimensions)["recipe"] == recipes.get(label)
+    }
 
 
 def _method_columns(method: Method, dimensions: list[int]) -> dict[str, Any]:

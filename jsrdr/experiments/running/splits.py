@@ -84,12 +84,18 @@ def check_split(split: tuple[ArrayLike, ArrayLike], n: int) -> tuple[np.ndarray,
     """A user's fixed training and test indices into `n` samples, as two disjoint arrays."""
     if len(split) != 2:
         raise ValueError("split must be a pair: (training indices, test indices).")
-    train, test = map(np.asarray, split)
+    # A split file holds its indices as a column or a row.
+    train, test = (np.atleast_1d(np.squeeze(part)) for part in split)
     for name, part in ("training", train), ("test", test):
-        if part.ndim != 1 or not part.size or part.dtype.kind not in "iu":
+        # MATLAB saves whole numbers as floats.
+        is_whole = part.dtype.kind in "iuf" and (part == np.round(part)).all()
+        if part.ndim != 1 or not part.size or not is_whole:
             raise ValueError(f"The {name} indices of split must be a non-empty list of integers.")
         if part.min() < 0 or part.max() >= n:
-            raise ValueError(f"The {name} indices of split must lie between 0 and {n - 1}.")
+            raise ValueError(
+                f"The {name} indices of split must lie between 0 and {n - 1}. MATLAB counts from "
+                "1, so subtract 1 from indices that were made there."
+            )
     if (shared := np.intersect1d(train, test)).size:
         raise ValueError(f"Sample {shared[0]} is in both parts of split: they must not overlap.")
     return train.astype(np.int64), test.astype(np.int64)
