@@ -99,32 +99,27 @@ def sensitivity_figure(results: pd.DataFrame, x: str, y: str) -> Figure:
     return figure
 
 
-def convergence_figure(results: pd.DataFrame, by: str | None = None) -> Figure:
-    """The objective by round in trial 0, at the best grid point or the best for each value of `by`.
+def convergence_figure(results: pd.DataFrame) -> Figure:
+    """The objective by round in trial 0, at the best grid point.
 
     Each setting and method has a panel, since objectives differ in scale.
     """
-    extra = [] if by is None else [by]
-    layout.check_columns(results, *extra)
     fits = results[results["objective"] != ""]
     if fits.empty:
         raise ValueError("These results hold no objective: no method of theirs has `objective_`.")
-    points = best_rows(results, by)[[*RUN, "params"]].drop_duplicates()
+    points = best_rows(results)[[*RUN, "params"]].drop_duplicates()
     fits, title = layout.with_headings(fits.merge(points), ["method", *SETTING])
     figure, panels = _panels(fits, title, "trial 0")
     for axes, rows in panels:
-        style = method_style(rows["family"].iloc[0])
-        colours = sns.color_palette("crest", len(rows)) if by else [style["color"]]
-        for fit, colour in zip(rows.itertuples(), colours, strict=True):
-            objective = np.array(fit.objective.split(), dtype=float)
-            rounds, label = np.arange(1, len(objective) + 1), plain_label(fit.params)
-            axes.plot(rounds, objective, color=colour, marker=style["marker"], ms=3, label=label)
-        lowest, highest = axes.dataLim.intervaly
-        spans_decades = 0 < 100 * lowest < highest
+        (fit,) = rows.itertuples()
+        objective = np.array(fit.objective.split(), dtype=float)
+        rounds, label = np.arange(1, len(objective) + 1), plain_label(fit.params)
+        axes.plot(rounds, objective, markersize=3, label=label, **method_style(fit.family))
+        spans_decades = 0 < 100 * objective.min() < objective.max()
         axes.set(xlabel="Round", ylabel="Objective", yscale="log" if spans_decades else "linear")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.grid(alpha=0.3)
-        if rows["params"].any():
+        if fit.params:
             axes.legend(fontsize="small", frameon=False)
     return figure
 

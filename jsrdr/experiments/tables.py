@@ -1,5 +1,6 @@
 """Tables of any results. `digits` is the number of decimals of a percentage."""
 
+import numpy as np
 import pandas as pd
 
 from jsrdr.experiments.keeping.results import SETTING
@@ -11,6 +12,7 @@ from jsrdr.experiments.reporting.summary import (
     RUN,
     best_rows,
     grid_edges,
+    is_among,
     picked_rows,
     validated_rows,
 )
@@ -23,16 +25,22 @@ PICKS = {
 
 
 def comparison_table(
-    results: pd.DataFrame, pick: str = "best", reference: str | None = None, digits: int = 1
+    results: pd.DataFrame,
+    pick: str = "best",
+    reference: str | None = None,
+    digits: int = 1,
+    caption: str = "",
 ) -> Table:
     """Mean ± standard deviation (dimension), with a row a method and a column a setting.
 
     `pick` is "best" or "validated". The highest of a column is bold. * marks a significant
     difference from it, or from the method `reference`, and † a best point on the edge of its grid.
+    `caption` goes in front of the sentences that explain all this.
     """
-    rows, title = layout.with_headings(picked_rows(results, pick), SETTING)
+    results, title = layout.with_headings(results, SETTING)
+    rows = picked_rows(results, pick, partial=True)
     cells = _cells(rows, pick, digits)
-    notes = [_caption(title, cells), PICKS[pick], "Bold: the highest of its column."]
+    notes = [caption, _caption(title, cells), PICKS[pick], "Bold: the highest of its column."]
 
     differing = paired_tests(rows, reference, pick)
     differing = differing[differing["p_holm"] < SIGNIFICANCE]
@@ -41,18 +49,18 @@ def comparison_table(
         swapped = differing.rename(columns={"method": "other", "other": "method"})
         differing = pd.concat([differing, swapped]).merge(leaders)
     if len(differing):
-        cells.loc[_among(cells, differing.assign(method=differing["other"])), "text"] += "*"
+        cells.loc[is_among(cells, differing.assign(method=differing["other"])), "text"] += "*"
         notes.append(
             f"*: differs from {reference or 'the highest'} (paired t-test, p < {SIGNIFICANCE} "
             "after Holm's correction within the column)."
         )
-    if pick == "best" and len(edges := grid_edges(results)):
-        cells.loc[_among(cells, edges), "text"] += "†"
+    if pick == "best" and len(edges := grid_edges(results).query("not is_bound")):
+        cells.loc[is_among(cells, edges), "text"] += "†"
         notes.append("†: the best point is on the edge of the grid.")
 
     texts, means = (_by_method(cells, column, results) for column in ("text", "mean"))
-    bold = list(zip(*(means == means.max()).to_numpy().nonzero(), strict=True))
-    return Table(texts.fillna("–"), " ".join(notes), bold)
+    bold = [(row, column) for row, column in np.argwhere(means == means.max())]
+    return Table(texts.astype(object).fillna("–"), " ".join(notes).strip(), bold)
 
 
 def accuracy_table(
@@ -85,8 +93,8 @@ def size_table(results: pd.DataFrame, protocol: Protocol, digits: int = 1) -> pd
     frame = pd.DataFrame(index=best.index)
     for heading in best:
         frame[f"{heading}: best"] = best[heading]
-        frame[f"{heading}: validated"] = validated.get(heading)
-    frame = frame.fillna("–").reset_index()
+        frame[f"{heading}: validated"] = validated[heading]
+    frame = frame.astype(object).fillna("–").reset_index()
     frame.attrs["caption"] = " ".join([_caption(title, cells), *PICKS.values()])
     return frame
 
@@ -110,15 +118,12 @@ def _cells(rows: pd.DataFrame, pick: str, digits: int) -> pd.DataFrame:
 
 def _by_method(cells: pd.DataFrame, values: str, results: pd.DataFrame) -> pd.DataFrame:
     """A row for each method, in the results' order, and a column for each heading."""
-    frame = cells.pivot(index="method", columns="heading", values=values).sort_index(axis=1)
+    frame = cells.pivot(index="method", columns="heading", values=values)
+    frame = frame.reindex(
+        index=results["method"].unique(), columns=results["heading"].cat.categories
+    )
     frame.columns = [heading or "Accuracy" for heading in frame.columns]
-    return frame.reindex(results["method"].unique()).rename_axis("Method")
-
-
-def _among(cells: pd.DataFrame, runs: pd.DataFrame) -> pd.Series:
-    """Whether each cell's setting and method are among these."""
-    found = cells[RUN].merge(runs[RUN].drop_duplicates(), how="left", indicator=True)
-    return found["_merge"] == "both"
+    return frame.rename_axis("Method")
 
 
 def _percent(share: float, digits: int) -> str:

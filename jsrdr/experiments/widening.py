@@ -1,17 +1,15 @@
 """Grow each method's grid until its best point lies inside it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from itertools import count
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from jsrdr.datasets import Dataset
+from jsrdr.experiments.keeping.results import pool_wider_grids
+from jsrdr.experiments.paper.grids import paper_methods
 from jsrdr.experiments.reporting.summary import grid_edges
 from jsrdr.experiments.running.runner import run_experiment
-from jsrdr.experiments.running.trials import Method
-from jsrdr.methods.fssl import ZeroProjectionError
+from jsrdr.experiments.running.trials import Method, as_method
 
 # The values that a grid may grow through. Each list ends at a true bound, or far past any use.
 STEPS: dict[str, list[float]] = {
@@ -25,60 +23,58 @@ STEPS: dict[str, list[float]] = {
 
 
 def run_widening(
-    faces: Dataset,
-    methods: Mapping[str, Method],
-    per_class: int,
-    block: int,
-    widen: bool = True,
-    **options: Any,
+    faces: Any, methods: Mapping[str, Any] | None = None, *arguments: Any, **options: Any
 ) -> pd.DataFrame:
     """`run_experiment`, then again one step past each edge that holds a best mean, until none does.
 
-    Each grid is a dict of lists. New points keep their method's family and variant, or get the
-    variant "wider grid" if it has none. Test images choose them, so they are not validated.
+    It takes the same arguments, and widens the parameters that `STEPS` names. New points join
+    their method's rows, with the variant "wider grid" if it has none. Test images choose them, so
+    they are not validated. `progress` covers the first run.
     """
-    run = partial(run_experiment, faces, per_class=per_class, block=block, **options)
-    parts = [run(methods=methods)]
-    run = partial(run, progress=False)  # Nobody knows how many steps are to come.
-    for name, method in methods.items() if widen else []:
-        parts += _wider_runs(run, name, method, parts[0][parts[0]["method"] == name])
-    return pd.concat(parts, ignore_index=True)
+
+    def run_quietly(wider: dict[str, Method]) -> pd.DataFrame:
+        return run_experiment(faces, wider, *arguments, **options | {"progress": False})
+
+    rows = run_experiment(faces, methods, *arguments, **options)
+    for name, entry in (methods or paper_methods(rows["per_class"].iloc[0])).items():
+        rows = _widened(rows, name, as_method(entry), run_quietly)
+    return rows
 
 
-def _wider_runs(
-    run: Callable[..., pd.DataFrame], name: str, method: Method, rows: pd.DataFrame
-) -> Iterator[pd.DataFrame]:
-    """The new rows of each step outwards, for one method that has these rows so far."""
-    grid = dict(method.grid or {})
-    family, variant = method.family or name, method.variant or "wider grid"
-    for step in count(1):
-        points = []
-        for edge in open_edges(rows).itertuples():
-            points.append(grid | {edge.parameter: [edge.beyond]})
-            grid[edge.parameter] = [*grid[edge.parameter], edge.beyond]
-        if not points:
-            return
-        wider = method._replace(grid=points, validate=False, family=family, variant=variant)
+def _widened(
+    rows: pd.DataFrame, name: str, method: Method, run: Callable[[dict], pd.DataFrame]
+) -> pd.DataFrame:
+    """The rows, and one method's new ones from each step outwards."""
+    points = list(method.points().values())
+    labels = {"family": method.family or name, "variant": method.variant or "wider grid"}
+    steps, refused = 0, []
+    while True:
+        edges = open_edges(rows[rows["method"] == name])
+        moves = [{edge.parameter: edge.beyond} for edge in edges.itertuples()]
+        move = next((move for move in moves if move not in refused), None)
+        if move is None:
+            return rows
+        moved = [point | move for point in points if move.keys() <= point.keys()]
+        grid = [{key: [value] for key, value in point.items()} for point in moved]
+        wider = method._replace(grid=grid, validate=False, **labels)
         try:
-            new = run(methods={f"{name}, wider grid {step}": wider})
-        except ZeroProjectionError:  # FSSL's μ has a lower bound that depends on the data.
-            return
-        yield new
-        rows = pd.concat([rows, new.assign(method=name)])
+            new = run({f"{name}, wider grid {steps + 1}": wider})
+        except ValueError:  # The estimator has a bound here, as FSSL's μ has one in the data.
+            refused.append(move)
+            continue
+        steps += 1
+        points += wider.points().values()
+        rows = pool_wider_grids(pd.concat([rows, new], ignore_index=True))
 
 
 def open_edges(results: pd.DataFrame) -> pd.DataFrame:
     """The `grid_edges` that are no true bound, with the next value `beyond` each."""
-    edges = grid_edges(results)
-    within_classes = set(results.loc[results["supervised"].fillna(False), "method"])
+    edges = grid_edges(results).query("not is_bound")
     beyond = []
     for edge in edges.itertuples():
-        name = edge.parameter.rpartition("__")[2]
+        steps = STEPS.get(edge.parameter.rpartition("__")[2], [])
         if edge.edge == "lowest":
-            further = [step for step in reversed(STEPS.get(name, [])) if step < edge.value]
-        elif name == "n_neighbors" and edge.method in within_classes:
-            further = [step for step in STEPS[name] if edge.value < step < edge.per_class]
+            beyond.append(max((step for step in steps if step < edge.value), default=None))
         else:
-            further = [step for step in STEPS.get(name, []) if step > edge.value]
-        beyond.append(further[0] if further else None)
-    return edges.assign(beyond=pd.Series(beyond, dtype=object)).dropna(subset="beyond")
+            beyond.append(min((step for step in steps if step > edge.value), default=None))
+    return edges.assign(beyond=pd.Series(beyond, edges.index, object)).dropna(subset="beyond")

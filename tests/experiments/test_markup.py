@@ -18,6 +18,9 @@ LARGE = {
     "wordy": pd.DataFrame(
         [dict.fromkeys("abcde", "β ≤ λ beats its rival by +1.0 [0, 2] " * 5)] * 9
     ),
+    "narrow": pd.DataFrame(
+        {"Method": ["L1G-JSRDR descent"], "Extended Yale B, 5 a person": "95.3 ± 10.2 (1024)*†"}
+    ),
     "names": pd.DataFrame({AWKWARD: ["WMW_" * 30, "[a]", "*"], "x" * 200: AWKWARD}),
 }
 
@@ -39,6 +42,22 @@ def test_bold_counts_from_the_frame_and_a_named_index_is_shown():
     table = Table(frame, bold=[(1, 0)])
     assert table._repr_markdown_().splitlines()[2:] == ["| x | 1 | 0.5 |", "| y | **20000** |  |"]
     assert re.findall(r"\\textbf\{(.*?)\}", table.to_latex()) == ["20000"]
+
+
+def test_levels_of_headings_large_numbers_and_a_series_read_as_text():
+    columns = pd.MultiIndex.from_tuples([("orl", 3), ("all", "")])
+    frame = pd.DataFrame([[12345.0, 9999.9]], ["PCA"], columns)
+    assert str(Table(frame)).splitlines()[::2] == ["|  | orl, 3 | all |", "| PCA | 12345 | 10000 |"]
+    ranks = pd.Series([1.5], pd.Index(["PCA"], name="method"), name="rank")
+    assert str(Table(ranks)).splitlines()[::2] == ["| method | rank |", "| PCA | 1.5 |"]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("narrow", "table"), ("wide", "table*")])
+def test_a_saved_table_has_one_label_and_spans_the_page_only_if_it_must(tmp_path, name, kind):
+    save(Table(LARGE[name]), tmp_path / "my_table")
+    latex = (tmp_path / "my_table.tex").read_text(encoding="utf-8")
+    assert re.findall(r"\\label\{(.*?)\}", latex) == ["tab:my_table"]
+    assert latex.startswith(rf"\begin{{{kind}}}")
 
 
 def test_a_table_cut_into_parts_keeps_each_cell_under_its_head_and_beside_its_name():
@@ -78,6 +97,7 @@ def test_files_are_the_same_bytes_at_any_time(tmp_path, monkeypatch):
     for suffix in "png", "pdf", "md", "tex":
         first, second = (tmp_path / name / f"v1.5.{suffix}" for name in "ab")
         assert first.read_bytes() == second.read_bytes()
+    assert b"/Type3" not in (tmp_path / "a" / "v1.5.pdf").read_bytes()
 
 
 def test_saving_a_bare_frame_is_refused(tmp_path):

@@ -44,6 +44,7 @@ USUAL = {
     "seconds": 1.0,
     "objective": "",
     "rows": 1,
+    "estimator": "Mine()",
 }
 PROTOCOL = Protocol(name="a", title="Set A", per_class=(3, 5))
 OTHER_SETTINGS = [
@@ -215,6 +216,56 @@ def test_the_interval_is_the_paired_t_tests(trials):
     assert compare(run("a", a), run("a", b, per_class=3)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("trials", [2, 3, 8])
+def test_equal_differences_get_the_sign_test_and_no_interval(trials):
+    right = 20 + 3 * np.arange(trials)
+    first, second = run("a", (right + 1) / 70), run("b", right / 70)
+    (test,) = paired_tests(join(first, second)).itertuples()
+    assert test.p_value == pytest.approx(stats.binomtest(trials, trials).pvalue)
+    assert compare(first, second) == pytest.approx((100 / 70, np.nan, np.nan), nan_ok=True)
+
+
+def test_a_method_or_setting_without_validation_is_not_silently_left_out():
+    lacking = run("b", [0.5], rows=2), run("a", [0.5], rows=2, per_class=3)
+    for other in lacking:
+        for report in average_ranks, paired_tests:
+            with pytest.raises(ValueError, match="not validated"):
+                report(join(run("a", [0.5]), other), pick="validated")
+    table = comparison_table(join(run("a", [0.5]), *lacking), "validated", caption="Ours.")
+    assert table.frame.to_numpy().tolist() == [["–", "50.0 (10)"], ["–", "–"]]
+    assert table.caption.startswith("Ours. Accuracy in percent")
+
+
+@pytest.mark.parametrize(
+    ("estimator", "parameter", "best", "other", "mark"),
+    [
+        ("LPP()", "variance", 1.0, 0.9, ""),
+        ("Mine()", "variance", 1.0, 0.9, "†"),
+        ("RDR()", "alpha", 0.0, 0.1, ""),
+        ("RDR()", "n_neighbors", 4, 2, ""),
+        ("RDR()", "n_neighbors", 3, 2, "†"),
+        ("KNeighborsClassifier()", "n_neighbors", 4, 2, "†"),
+    ],
+)
+def test_a_true_bound_is_not_marked_as_an_edge(estimator, parameter, best, other, mark):
+    runs = [run("m", [a], **{f"param_{parameter}": v}) for a, v in [(0.9, best), (0.1, other)]]
+    rows = join(*runs).assign(estimator=estimator, supervised=True)
+    assert comparison_table(rows).frame.iloc[0, 0] == "90.0 (10)" + mark
+
+
+@pytest.mark.parametrize(
+    ("both", "other", "headings"),
+    [
+        ({"occlusion": "gaussian", "block": 0}, {"level": 0.1}, ["level 0", "level 0.1"]),
+        ({}, {"seed": 1}, ["seed 0", "seed 1"]),
+        ({}, {"occlude_training": False}, ["test images only", "training images too"]),
+    ],
+)
+def test_the_usual_value_is_named_beside_another(both, other, headings):
+    rows = join(run("m", [0.5], **both), run("m", [0.5], **both, **other))
+    assert comparison_table(rows).frame.columns.tolist() == headings
+
+
 def test_training_sizes_are_paired_before_they_are_averaged():
     first = join(run("a", [0.5, 0.5, 0.5], per_class=3), run("a", [0.9, 0.9, 0.9]))
     second = join(run("b", [0.4, 0.4], per_class=3), run("b", [0.6, 0.6, 0.6]))
@@ -366,12 +417,10 @@ def test_convergence_curves_are_the_objectives_of_the_best_points():
         run("m", [0.1, 0.1], param_lam=2, objective=["7 5 4", ""]),
         run("No objective", [0.5]),
     )
-    for by, curves in (
-        (None, {"lam=2": [7, 5, 4]}),
-        ("param_lam", {"lam=1": [9, 8], "lam=2": [7, 5, 4]}),
-    ):
-        (axes,) = plots.convergence_figure(rows, by).axes
-        assert {line.get_label(): line.get_ydata().tolist() for line in axes.lines} == curves
+    (axes,) = plots.convergence_figure(rows).axes
+    assert {line.get_label(): line.get_ydata().tolist() for line in axes.lines} == {
+        "lam=2": [7, 5, 4]
+    }
 
 
 def test_many_methods_differ_in_look_and_their_names_stay_text():

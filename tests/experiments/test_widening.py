@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import Normalizer
 
 from jsrdr import FSSL, LPP
-from jsrdr.experiments import Method, best_rows, run_experiment
+from jsrdr.experiments import (
+    Method,
+    best_rows,
+    comparison_table,
+    load_results,
+    run_experiment,
+    summarise,
+)
 from jsrdr.experiments.widening import open_edges, run_widening
 
 
@@ -35,10 +43,28 @@ def test_a_grid_grows_until_it_holds_the_best_point(best_alpha):
     assert not rows.duplicated("params").any()
     assert set(rows["family"]) == {"Mine"}
     assert (rows["variant"] == "").sum() == 4
-    pooled = rows.assign(method="Mine")
-    (best,) = best_rows(pooled).itertuples()
+    (best,) = best_rows(rows).itertuples()
     assert (best.param_alpha, best.param_lam, best.accuracy) == (best_alpha, 0.01, 1.0)
-    assert open_edges(pooled).empty
+    assert open_edges(rows).empty
+
+
+def test_widening_takes_what_a_run_takes_and_makes_no_rival(tmp_path):
+    grids = [{"alpha": [0.1, 1.0], "lam": [0.01]}, {"lam": [5.0]}]
+    methods = {"Plain": Normalizer(), "Mine": (Peaked(best_alpha=10.0), grids)}
+    rows = run_widening(DATA, methods, 2, 0, 1, output=tmp_path)
+    for results in rows, load_results(tmp_path):
+        assert comparison_table(results).frame.index.tolist() == ["Plain", "Mine"]
+        mine = summarise(results).iloc[1]
+        assert (mine["params"], mine["best"]) == ("alpha=10.0 lam=0.01", 1)
+        assert np.isnan(mine["validated"])
+
+
+def test_a_changed_method_keeps_no_wider_rows_from_before(tmp_path):
+    grid = {"alpha": [0.1, 1.0]}
+    run_widening(DATA, {"Mine": (Peaked(best_alpha=10.0), grid)}, 2, 0, 1, output=tmp_path)
+    with pytest.warns(UserWarning, match="run again"):
+        rows = run_experiment(DATA, {"Mine": (Peaked(), grid)}, 2, 0, 1, output=tmp_path)
+    assert load_results(tmp_path).equals(rows)
 
 
 @pytest.mark.parametrize(("supervised", "beyond"), [(True, []), (False, [10])])

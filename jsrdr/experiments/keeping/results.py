@@ -59,6 +59,8 @@ NEW_IN_FORMAT_2 = [
 NEEDS_APOSTROPHE = r"^(?=[=+\-@\t\r\n']|[\d.]+(?:e[-+]?\d+)?$)"
 # What jsrdr 0.1 left at a file's end if it was killed while saving: rows between NUL bytes.
 UNFINISHED = re.compile(rb"(?<=\n)\0(?:[^\0]*\0+)?\Z")
+# `run_widening` saves each step's rows under their method's name with this ending.
+WIDER_GRID = r", wider grid \d+$"
 # Leaves room for the rest of a file name within the usual 255 bytes.
 LONGEST_STEM = 40
 
@@ -94,7 +96,24 @@ def load_results(path: str | os.PathLike[str]) -> pd.DataFrame:
     files = sorted(path.glob("[!.]*.csv")) if path.is_dir() else [path]
     if not files:
         raise FileNotFoundError(f"There is no result file (*.csv) in {path}.")
-    return with_parameters(pd.concat(map(read_rows, files), ignore_index=True))
+    tables = [pool_wider_grids(read_rows(file)) for file in files]
+    return with_parameters(pd.concat(tables, ignore_index=True))
+
+
+def own_method(rows: pd.DataFrame) -> pd.Series:
+    """For each row, the method whose grid it belongs to or widens."""
+    return rows["method"].map(
+        {name: re.sub(WIDER_GRID, "", name) for name in rows["method"].unique()}
+    )
+
+
+def pool_wider_grids(rows: pd.DataFrame) -> pd.DataFrame:
+    """One setting's rows, with those of a wider grid as further points of their own method."""
+    methods = own_method(rows)
+    if (methods == rows["method"]).all():
+        return rows
+    rows = rows.assign(method=methods).drop_duplicates([*UNIT, "params", "dimension"])
+    return rows.assign(rows=rows.groupby(UNIT)["trial"].transform("size")).reset_index(drop=True)
 
 
 def as_rows(records: list[dict[str, Any]]) -> pd.DataFrame:

@@ -11,7 +11,14 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from jsrdr.experiments.keeping.provenance import digest
-from jsrdr.experiments.keeping.results import COLUMNS, as_rows, encode_rows, file_name, read_rows
+from jsrdr.experiments.keeping.results import (
+    COLUMNS,
+    as_rows,
+    encode_rows,
+    file_name,
+    own_method,
+    read_rows,
+)
 
 # Beside the file, where `load_results` of its folder does not look.
 LOCKS, SUPERSEDED = ".locks", "superseded"
@@ -83,10 +90,10 @@ class ResultFile:
                 self._is_checked = True
 
     def set_aside(self, methods: list[str]) -> Path:
-        """Move these methods' rows to a file of their own, and return its path."""
+        """Move these methods' rows, wider grids too, to a file of their own. Return its path."""
         with self._writing:
             saved = self.read()
-            old = saved[saved["method"].isin(methods)]
+            old = saved[saved["method"].isin(methods) | own_method(saved).isin(methods)]
             name = f"{self.path.stem}_{digest(encode_rows(old, header=False))}.csv"
             (folder := self.path.parent / SUPERSEDED).mkdir(exist_ok=True)
             _write(folder / name, old)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from jsrdr.datasets import NOISE_LEVELS
 from jsrdr.experiments.keeping.results import SETTING
 from jsrdr.experiments.protocol import Protocol
 from jsrdr.experiments.reporting.summary import best_rows, check_same_data, number_groups
@@ -82,7 +83,7 @@ def with_headings(rows: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame,
     firsts["block"] = rows["block"].groupby(groups).max()  # A curve may start from clean images.
     firsts = firsts.sort_values(columns, key=_order, na_position="first")
     words = pd.DataFrame(
-        [[_words(row, column) for column in columns] for row in firsts.to_dict("records")],
+        [[_words(row, column, firsts) for column in columns] for row in firsts.to_dict("records")],
         index=firsts.index,
     )
     varies = words.nunique() > 1
@@ -128,8 +129,10 @@ def _order(column: pd.Series) -> pd.Series:
     return column if is_number else pd.Series(pd.factorize(column)[0], column.index)
 
 
-def _words(row: dict[str, Any], column: str) -> str:
+def _words(row: dict[str, Any], column: str, settings: pd.DataFrame) -> str:
+    """A setting's value in a column. The usual value goes unsaid, unless others are beside it."""
     value = row[column]
+    same_corruption = settings[settings["occlusion"] == row["occlusion"]]
     match column:
         case "per_class":
             return f"{value} a person" if value else "fixed split"
@@ -140,9 +143,13 @@ def _words(row: dict[str, Any], column: str) -> str:
         case "block":
             return f"block {value}" if value else ""
         case "level":
-            return f"level {value_label(value)}" if value else ""
+            has_levels = row["occlusion"] in NOISE_LEVELS or same_corruption["level"].any()
+            return f"level {value_label(value)}" if has_levels else ""
+        case "occlude_training" if not value:
+            return "test images only"
         case "occlude_training":
-            return "" if value else "test images only"
+            is_clean = row["occlusion"] == "black" and not row["block"]
+            return "" if is_clean or same_corruption[column].all() else "training images too"
         case "seed":
-            return f"seed {value}" if value else ""
+            return f"seed {value}" if settings["seed"].any() else ""
     return value if isinstance(value, str) else f"{axis_label(column)} = {value_label(value)}"

@@ -11,10 +11,12 @@ from jsrdr.experiments.keeping.results import SETTING
 from jsrdr.experiments.reporting.summary import check_same_data, number_groups, picked_rows
 
 CONFIDENCE = 0.95
+# A standard error below this many points is rounding: the differences are all equal.
+NO_SPREAD = 1e-6
 
 
 class Interval(NamedTuple):
-    """A mean with its 95% confidence interval, in percentage points."""
+    """A mean with its 95% confidence interval, in percentage points. NaN if there is none."""
 
     mean: float
     low: float
@@ -106,10 +108,17 @@ def average_ranks(results: pd.DataFrame, pick: str = "best") -> Ranks:
 
 
 def _student(gains: pd.DataFrame) -> pd.DataFrame:
-    """Student's t for each column of differences in accuracy, over the trials that it has."""
+    """Student's t for each column of differences in accuracy, over the trials that it has.
+
+    Accuracies are discrete, so a few differences can all be equal by chance. They then give no
+    spread to build an interval on, and their p-value is that of the exact sign test.
+    """
     trials, mean, error = gains.count(), 100 * gains.mean(), 100 * gains.sem()
+    are_equal = error < NO_SPREAD
+    error = error.mask(are_equal)
     half = stats.t.ppf((1 + CONFIDENCE) / 2, trials - 1) * error
-    # Methods that agree in every trial give 0 / 0, which is no evidence of a difference.
-    p_value = 2 * stats.t.sf((mean / error).fillna(0).abs(), trials - 1)
+    t_test = 2 * stats.t.sf((mean / error).abs(), trials - 1)
+    sign_test = np.where(mean.abs() < NO_SPREAD, 1.0, 2 * 0.5**trials)
+    p_value = np.where(are_equal, sign_test, t_test)
     interval = {"difference": mean, "low": mean - half, "high": mean + half}
     return pd.DataFrame({"trials": trials, **interval, "p_value": p_value})

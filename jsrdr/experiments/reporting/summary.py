@@ -1,6 +1,8 @@
 """Pick rows out of results: the paper's best mean, or the choice made on training images."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from jsrdr.experiments.keeping.results import SETTING
 
 # The rows of one method in one setting are a run.
 RUN = [*SETTING, "method"]
+# No parameter of these names can go lower.
+LOWEST = {"alpha": 0, "lam": 0, "shrinkage": 0, "n_neighbors": 1, "n_components": 1}
 
 
 def number_groups(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
@@ -18,6 +22,8 @@ def number_groups(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 def check_same_data(rows: pd.DataFrame, within: Sequence[str] = ("dataset",)) -> None:
     """Refuse one name for different images within these columns, or for different corruptions."""
+    if rows.empty:
+        raise ValueError("There are no results to report: the frame has no rows.")
     # Fixed indices are part of the hash, so such a run may differ from those on random splits.
     rows = rows.assign(fixed=rows["per_class"] == 0)
     checks = [
@@ -78,14 +84,29 @@ def validated_rows(results: pd.DataFrame) -> pd.DataFrame:
     return results.iloc[picked["position"]]
 
 
-def picked_rows(results: pd.DataFrame, pick: str) -> pd.DataFrame:
-    """`best_rows` for "best", and `validated_rows` for "validated"."""
+def picked_rows(results: pd.DataFrame, pick: str, partial: bool = False) -> pd.DataFrame:
+    """`best_rows` for "best", and `validated_rows` for "validated".
+
+    A method that was not validated is an error, unless the caller can show a `partial` pick.
+    """
     if pick not in ("best", "validated"):
         raise ValueError(f"pick must be 'best' or 'validated', not {pick!r}.")
-    rows = best_rows(results) if pick == "best" else validated_rows(results)
-    if rows.empty:
-        raise ValueError("These results were not validated: run them with validate=True.")
+    if pick == "best":
+        return best_rows(results)
+    rows = validated_rows(results)
+    lacking = results["method"][~is_among(results, rows)].unique().tolist()
+    if rows.empty or (lacking and not partial):
+        raise ValueError(
+            f"The methods {lacking} were not validated. Leave them out, or run them with "
+            "validate=True and at least 3 training images a person."
+        )
     return rows
+
+
+def is_among(rows: pd.DataFrame, runs: pd.DataFrame) -> np.ndarray:
+    """Whether each row's setting and method are among those of `runs`."""
+    found = rows[RUN].merge(runs[RUN].drop_duplicates(), how="left", indicator=True)
+    return (found["_merge"] == "both").to_numpy()
 
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +132,8 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
 def grid_edges(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each setting, method and numeric `parameter` whose best `value` is at an `edge`.
 
-    The edge is the "lowest" or "highest" of several values tried, so a wider grid may do better.
+    The edge is the "lowest" or "highest" of several values tried, so a wider grid may do better,
+    unless it `is_bound`: the parameter can go no further, as with LPP's `variance=1.0`.
     """
     parameters = [column for column in results if column.startswith("param_")]
     best = best_rows(results).drop_duplicates(RUN)
@@ -125,13 +147,24 @@ def grid_edges(results: pd.DataFrame) -> pd.DataFrame:
     lowest, highest = (values["value"] == grid.transform(end) for end in ("min", "max"))
     values["edge"] = np.where(lowest, "lowest", "highest")
     edges = values[values["is_best"] & (lowest != highest)]
-    return edges.drop(columns="is_best").reset_index(drop=True)
+    edges = edges.drop(columns="is_best").reset_index(drop=True)
+    about = edges.merge(best[[*RUN, "estimator", "supervised"]], how="left")
+    return edges.assign(is_bound=np.array(list(map(_is_bound, about.itertuples())), dtype=bool))
+
+
+def _is_bound(edge: Any) -> bool:
+    name = edge.parameter.rpartition("__")[2]
+    if edge.edge == "lowest":
+        return edge.value == LOWEST.get(name)
+    # Other estimators give these two names other meanings.
+    is_ours = bool(re.search(r"\b(L1GJSRDR|RDR|FSSL|LPP)\(", edge.estimator))
+    if name == "n_neighbors" and is_ours and pd.notna(edge.supervised) and edge.supervised:
+        return 0 < edge.per_class <= edge.value + 1  # The whole class.
+    return edge.value == 1 and (name == "shrinkage" or (name == "variance" and is_ours))
 
 
 def _places(results: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Each row's run, trial, grid point, dimension and position, as integers for speed."""
-    if results.empty:
-        raise ValueError("There are no results to report: the frame has no rows.")
     runs = number_groups(results, list(dict.fromkeys([*RUN, "data_hash", "occlusion_hash", *by])))
     check_same_data(results.iloc[np.unique(runs, return_index=True)[1]], SETTING)
     places = pd.DataFrame(

@@ -24,7 +24,13 @@ from jsrdr.experiments.keeping.resuming import resume, units_of
 from jsrdr.experiments.keeping.storage import ResultFile
 from jsrdr.experiments.paper.grids import paper_methods
 from jsrdr.experiments.running.splits import Corruption, Setting, Split, check_split, trial_split
-from jsrdr.experiments.running.trials import SCORINGS, Method, default_dimensions, run_trial
+from jsrdr.experiments.running.trials import (
+    SCORINGS,
+    Method,
+    as_method,
+    default_dimensions,
+    run_trial,
+)
 from jsrdr.experiments.running.workers import Unit, plan_jobs, run_jobs, show_progress
 
 
@@ -115,7 +121,7 @@ def run_experiment(
         methods = paper_methods(int(class_sizes.max()))
     if not methods or not cuts:
         raise ValueError("methods and dimensions must not be empty.")
-    chosen = {label: _as_method(label, entry, validate) for label, entry in methods.items()}
+    chosen = {label: _checked_method(label, entry, validate) for label, entry in methods.items()}
 
     shared = _shared_columns(data, setting, first)
 
@@ -187,8 +193,8 @@ def _as_setting(given: Setting) -> Setting:
     return setting
 
 
-def _as_method(label: str, entry: Any, validate: bool) -> Method:
-    method = Method(*entry) if type(entry) in (tuple, list, Method) else Method(entry)
+def _checked_method(label: str, entry: Any, validate: bool) -> Method:
+    method = as_method(entry)
     if not isinstance(label, str) or not label:
         raise TypeError(f"A method's name must be text, not {label!r}.")
     if not isinstance(method.family, str | None) or not isinstance(method.variant, str):

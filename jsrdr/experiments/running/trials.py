@@ -1,5 +1,6 @@
 """One trial: fit every method at every grid point, and score it at every dimension."""
 
+import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -72,13 +73,18 @@ class Method(NamedTuple):
         return {describe_point(point, named): point for point in ParameterGrid(self.grid or {})}
 
 
+def as_method(entry: Any) -> Method:
+    """An estimator, an `(estimator, grid)` pair or a `Method`, as a `Method`."""
+    return Method(*entry) if type(entry) in (tuple, list, Method) else Method(entry)
+
+
 def default_dimensions(n_classes: int) -> list[int]:
     """Quarters of c, where methods with labels peak, then on to the paper's c + 20.
 
     >>> default_dimensions(38)
     [10, 19, 29, 38, 48, 58]
     """
-    quarters = {-(-n_classes * k // 4) for k in (1, 2, 3, 4)}
+    quarters = {math.ceil(n_classes * k / 4) for k in (1, 2, 3, 4)}
     return sorted({*quarters, n_classes + 10, n_classes + EXTRA_COMPONENTS})
 
 
