@@ -1,38 +1,17 @@
 """What any study needs, from random splits to a paper's tables and figures.
 
-Running
-    runner       `run_experiment`: checks its arguments, and computes what is not yet saved
-    trials       `Method`, and one trial's fits
-    splits       each trial's split and corruption
-    scoring      from a fitted model to its answers
-    diagnostics  what a fit says about itself
-    sharing      work that a grid's fits have in common
-    workers      trials on processes or a Dask cluster
-    widening     growing a grid until its best point lies inside
+For any study
+    running/    `run_experiment`: splits, fits and scores
+    keeping/    result files, and resuming from them
+    reporting/  picks, statistics, `Table` and `save`
+    tables      tables of results
+    plots       figures of results; import it by name, since it loads seaborn
+    widening    growing a grid until its best point lies inside
+    parameters  checking a notebook's parameters
 
-Keeping
-    results      the table of results, as a CSV
-    storage      a result file that several processes add to
-    resuming     when saved rows may be reused
-    provenance   what made a result
-
-Reporting
-    summary      the best or the validated rows of a grid
-    statistics   paired intervals and tests, and ranks across databases
-    tables       tables of results
-    plots        figures of results; import it by name, since it loads seaborn
-    layout       which rows share a column or a panel, and the words for it
-    markup       `Table`, as Markdown and LaTeX
-    style        a colour and a marker for each method
-    publish      `save`
-
-The paper
-    protocol     its settings on each database, and our recorded runs
-    grids        its methods and their grids
-    verdicts     from paired differences to a verdict on a claim
-    notebooks    what the notebooks, which hold the studies, share
-    commands     record, draw and reproduce the studies by executing the notebooks
-    parameters   checking a notebook's parameters
+For our paper
+    protocol    its settings on each database, and our recorded runs
+    paper/      its methods, its verdicts, and the commands that run the notebooks
 """
 
 from jsrdr.experiments.keeping.results import load_results

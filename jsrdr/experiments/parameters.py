@@ -25,7 +25,8 @@ def check_parameters(namespace: Mapping[str, Any], **types: Any) -> None:
     of None may stay.
     """
     cells = namespace.get("In", [])  # IPython's list of the cells that have run.
-    defaults, expected = {}, {}
+    defaults: dict[str, Any] = {}
+    expected = {}
     for before, cell in pairwise(cells):
         if cell.startswith(INJECTED) and (declared := _assignments(before)):
             defaults |= declared

@@ -31,9 +31,10 @@ def run_widening(
     their method's rows, with the variant "wider grid" if it has none. Test images choose them, so
     they are not validated. `progress` covers the first run.
     """
+    quietly: dict[str, Any] = options | {"progress": False}
 
     def run_quietly(wider: dict[str, Method]) -> pd.DataFrame:
-        return run_experiment(faces, wider, *arguments, **options | {"progress": False})
+        return run_experiment(faces, wider, *arguments, **quietly)
 
     rows = run_experiment(faces, methods, *arguments, **options)
     for name, entry in (methods or paper_methods(rows["per_class"].iloc[0])).items():

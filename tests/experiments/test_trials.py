@@ -201,7 +201,7 @@ def test_a_users_own_diagnostics_are_recorded(faces, method):
 
 def test_an_attribute_that_holds_no_numbers_is_no_diagnostic(faces):
     class Boosted(Normalizer):
-        objective_, n_iter_ = "multiclass", None
+        objective_, n_iter_ = "multiclass", [[1, 2], [3]]
 
     row = run_experiment(faces, {"Mine": Boosted()}, trials=1).iloc[0]
     assert row[["rounds", "rises"]].isna().all()

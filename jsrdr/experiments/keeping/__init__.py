@@ -1,1 +1,7 @@
-"""Keeping results."""
+"""Keeping results.
+
+results     the table of results, as a CSV
+provenance  hashes, and parameters as text
+storage     a result file that several processes add to
+resuming    when saved rows may be reused
+"""

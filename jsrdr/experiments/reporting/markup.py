@@ -160,7 +160,7 @@ def _text(cell: object) -> str:
         return ""
     if isinstance(cell, float | np.floating):
         # Four digits, but a large number is written out as long as a float holds all its digits.
-        return f"{cell:.0f}" if 1e3 <= abs(cell) < 1e15 else f"{cell:.4g}"
+        return f"{cell:.0f}" if 1e3 <= abs(float(cell)) < 1e15 else f"{cell:.4g}"
     return " ".join(str(cell).split())
 
 

@@ -26,7 +26,7 @@ SPARE_MARKERS = ("X", "h", "p", "*")
 DASHES = ("-", "--", ":")
 
 
-def method_style(name: str) -> dict[str, str]:
+def method_style(name: str) -> dict[str, Any]:
     """Keywords for matplotlib's `plot`. "RDR (unsupervised)" and "RDR, L1 graph" look like RDR.
 
     >>> method_style("RDR (unsupervised)")

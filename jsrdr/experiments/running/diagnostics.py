@@ -1,5 +1,6 @@
 """What a fit says about itself, beside its accuracy."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,11 @@ def fitted_numbers(fit: Fit, attribute: str) -> np.ndarray:
     """The numbers in an attribute of the last step that has it. Empty if no step has."""
     models = [model for step in fit.steps() for model in inner_steps(step.model)]
     for model in reversed(models):
-        value = getattr(model, attribute, None)
         # Other libraries give the same names to text, or to lists of unequal lengths.
-        items = np.ravel(np.asarray(value, dtype=object))
-        if all(isinstance(item, int | float | np.number | np.bool_) for item in items):
-            return items.astype(float)
+        with suppress(ValueError):
+            values = np.ravel(getattr(model, attribute, None))
+            if values.dtype.kind in "biuf":
+                return values.astype(float)
     return np.empty(0)
 
 

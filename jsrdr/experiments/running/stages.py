@@ -60,14 +60,16 @@ class Fit(NamedTuple):
         """The fits of the whole pipeline, first to last."""
         return [*self.stage.before.steps(), self] if self.stage.before else [self]
 
-    def features(self, counts: list[int]) -> list[np.ndarray]:
+    def features(self, counts: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """The features of the training images and of the test images, which number `counts`."""
-        if type(self.model) in OUR_ESTIMATORS and self.model.normalize:
-            unscaled = copy(self.model).set_params(normalize=False)
+        model, stage = self.model, self.stage
+        if type(model) in OUR_ESTIMATORS and model.normalize:
+            unscaled = copy(model).set_params(normalize=False)
             with config_context(assume_finite=True):
-                return [unscaled.transform(X) for X in self.stage.unit_images]
-        parts = zip((self.stage.train, self.stage.test), counts, strict=True)
-        return [features(self.model, deepcopy(X), count) for X, count in parts]
+                train, test = map(unscaled.transform, stage.unit_images)
+            return train, test
+        train = features(model, deepcopy(stage.train), counts[0])
+        return train, features(model, deepcopy(stage.test), counts[1])
 
 
 class Stage:
@@ -154,8 +156,9 @@ class Stage:
 
 def _load_compiled_code(step: Any) -> None:
     """Make a tiny fit, or the first that a process times would include Numba's start."""
-    if type(step) in OUR_ESTIMATORS:
-        _tiny_fit(type(step), getattr(step, "graph", None) == "l1")
+    kind: type = type(step)
+    if kind in OUR_ESTIMATORS:
+        _tiny_fit(kind, getattr(step, "graph", None) == "l1")
 
 
 @cache

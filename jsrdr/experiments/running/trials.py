@@ -171,7 +171,7 @@ class _Scorer:
         if scoring == "truncate" and getattr(inner_steps(last)[-1], "n_components", 0) is None:
             width = min(width, self.dimensions[-1])
         lower = [k for k in self.dimensions if k < width]
-        curve = {}
+        curve: dict[int, _Score] = {}
         for k in lower if scoring == "refit" else []:
             smaller = stage.fit(clone(last).set_params(n_components=k), None)
             curve |= self._score_features(smaller, *smaller.features(self.counts))
