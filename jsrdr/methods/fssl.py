@@ -17,6 +17,10 @@ from jsrdr.numerics.linalg import (
     tied_runs,
 )
 
+# Reweighting shrinks a row slowly, so each round takes this power of the change in its weight.
+# That reaches the same minimum in fewer rounds. From 2 up, the weights would oscillate.
+OVERRELAXATION = 1.8
+
 
 class ZeroProjectionError(ValueError):
     """``mu`` is so small that the best projection is zero."""
@@ -56,7 +60,7 @@ class FSSL(GraphProjection):
         graph_penalty: float = 0.01,
         edge_weights: str | None = None,
         max_iter: int = 50,
-        tol: float = 1e-3,
+        tol: float = 2e-3,
         normalize: bool = True,
         verbose: bool = False,
     ) -> None:
@@ -102,6 +106,8 @@ def _order_ties(values: NDArray, X: NDArray, A: NDArray, Z: NDArray) -> None:
 
 def _reweight(X: NDArray, Z: NDArray, A: NDArray, mu: float) -> Iterator[tuple[NDArray, float]]:
     """A and its objective after each round of reweighted ridge regression."""
+    G = row_weights(A)
     while True:
-        A, misfit = refined_ridge(X, row_weights(A), 1 / mu, Z)
+        A, misfit = refined_ridge(X, G, 1 / mu, Z)
         yield A, row_lengths(A).sum() + mu * np.vdot(misfit, misfit)
+        G = G * (row_weights(A) / G) ** OVERRELAXATION

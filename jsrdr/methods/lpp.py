@@ -91,6 +91,6 @@ class LPP(GraphProjection):
 
 def _scaled_axes(X: NDArray, noise: float) -> tuple[NDArray, NDArray]:
     """The variances above the noise, and their axes, scaled to give scores of unit length."""
-    values, axes = principal_axes(X)
+    values, axes = principal_axes(X, len(X) - 1)  # centring took one direction
     present = values > max(noise, RANK_TOLERANCE**2 * values[0])
     return values[present], axes[:, present] / np.sqrt(values[present])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import dsyrk
 
 from jsrdr.methods.regression import Fit, Regression, Weights, row_weights, sparse_objective
 from jsrdr.numerics.linalg import EPS, falling_eigh, orthonormal, solver
@@ -68,14 +69,14 @@ class QStep:
             S = X.T @ (D * X)
             return solver(S @ S.T, shift)(X.T @ (D * T))
         if np.ptp(shift) == 0:  # as in the first round, where G = I
-            H = self.kernel / shift[0]
+            H = self.kernel * (D / shift[0]) * D.T + self.inverse_kernel
         else:
-            scaled = X / np.sqrt(shift)
-            H = scaled @ scaled.T
-        H *= D
-        H *= D.T
-        B = solver(H + self.inverse_kernel)(self.inverse_kernel @ T)
-        return X.T @ (D * B) / shift[:, None]
+            scaled = X * shift**-0.5
+            scaled *= D
+            # One BLAS call gives scaled @ scaled.T + K⁻¹, in the one triangle that solver reads.
+            H = dsyrk(1, scaled.T, beta=1, c=self.inverse_kernel.T, trans=True, lower=True).T
+        B = D * solver(H)(self.inverse_kernel @ T)
+        return (B.T @ X / shift).T
 
 
 def iterate(

@@ -51,7 +51,8 @@ def take_rows(X: NDArray, rows: NDArray) -> NDArray:
 def cholesky(A: NDArray, shift: float | NDArray = 0.0) -> NDArray:
     """The lower triangular L with LLᵀ = A + diag(shift), for a positive semidefinite A.
 
-    The shift is kept above A's rounding error, below which the matrix need not be definite.
+    Only A's upper triangle is read. The shift is kept above A's rounding error, below which the
+    matrix need not be definite.
     """
     A = A.copy()
     A.flat[:: len(A) + 1] += shift + 4 * EPS * np.trace(A)
@@ -110,7 +111,8 @@ class Ridge:
         """The A that minimises ``Σ Dᵢ‖xᵢA − yᵢ‖² + shift · tr(AᵀGA)``."""
         if not self.wide:
             return self.solve(self.X.T @ (self.root_d**2 * Y))
-        return self.inverse_g * (self.X.T @ (self.root_d * self._solve(self.root_d * Y)))
+        B = self.root_d * self._solve(self.root_d * Y)
+        return self.inverse_g * (B.T @ self.X).T  # BLAS is faster at BᵀX than at XᵀB
 
     def fitted(self, Y: NDArray) -> NDArray:
         """``X @ regress(Y)``."""
@@ -134,11 +136,11 @@ def refined_ridge(X: NDArray, G: NDArray, shift: float, Y: NDArray) -> tuple[NDA
             L, failed = linalg.lapack.spotrf(kernel, lower=True, overwrite_a=True, clean=False)
             B = linalg.lapack.spotrs(L, Y, lower=True)[0].astype(np.float64)
             for _ in range(0 if failed else MAX_CORRECTIONS):
-                A = X.T @ B / G[:, None]
+                A = (B.T @ X / G).T
                 correction = linalg.lapack.spotrs(L, Y - X @ A - shift * B, lower=True)[0]
                 B += correction
                 if np.abs(correction).max() < LAST_CORRECTION * np.abs(B).max():
-                    return A + scaled.T @ correction / np.sqrt(G)[:, None], shift * B
+                    return A + (correction.T @ scaled / np.sqrt(G)).T, shift * B
     A = Ridge(X, G=G).factor(shift).regress(Y)
     return A, Y - X @ A
 
