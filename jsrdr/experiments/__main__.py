@@ -23,7 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m jsrdr.experiments")
     commands = parser.add_subparsers(required=True)
     recording = commands.add_parser("record", help="run whole studies; resumes if stopped")
-    drawing = commands.add_parser("figures", help="draw every figure and table from the results")
+    drawing = commands.add_parser("figures", help="draw the paper's and the manual's figures")
     reproducing = commands.add_parser("reproduce", help="execute the notebooks afresh")
 
     recording.set_defaults(run=record)
@@ -41,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="NAME_OR_PATH",
         nargs="+",
         default=[],
-        help="by default Yale B and ORL, or generated faces if neither can be had",
+        help="by default Yale B, and ORL in a full run; generated faces if neither can be had",
     )
     fresh = Path("runs", time.strftime("%Y-%m-%d_%H-%M-%S"))
     reproducing.add_argument("--output", type=Path, default=fresh, help="name an old one to resume")
@@ -61,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Run a command. A missing set or a file from another run ends it with a message."""
+    """Run a command. A missing set, or an error in a notebook, ends it with a message."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Some consoles have no α or λ.
         sys.stdout.reconfigure(errors="replace")
     arguments = vars(build_parser().parse_args(argv))

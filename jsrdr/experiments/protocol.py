@@ -8,13 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from jsrdr.experiments.keeping.results import load_results
+from jsrdr.experiments.keeping.results import load_results, safe_name
 
 TRIALS = 20
 # The paper's grids (sections 3.1 and 3.2), and the larger of its two blocks.
 ALPHAS = (0.01, 0.1, 1.0)
 LAMS = (0.001, 0.01, 0.1, 1.0, 5.0, 10.0)
 HEAVY_BLOCK = 10
+# The λ that a quick run tries. They hold the best points of the development seed.
+QUICK_LAMS = (0.001, 0.1)
 RECORDED = ("yaleb", "orl")
 # The notebooks and the recorded runs lie inside an installed package, and beside it in a clone.
 _PACKAGE = Path(__file__).parents[1]
@@ -73,29 +75,30 @@ def protocol_for(dataset: str, **changes: Any) -> Protocol:
     return replace(usual, **{key: value for key, value in changes.items() if value is not None})
 
 
-def checkout() -> Path:
-    """The clone of the project, found from the working directory or from the package."""
-    for root in (Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]):
-        if (root / "jsrdr").is_dir() and (root / "notebooks").is_dir():
-            return root
-    raise FileNotFoundError("The notebooks and recorded runs are in a clone: run from one.")
-
-
 def load_recorded(
     *datasets: str, study: str = "", folder: str | os.PathLike[str] | None = None
 ) -> pd.DataFrame:
     """The recorded runs on these databases, or on all, with Yale B and ORL first.
 
-    The paper's own sections lie in `folder`, by default the clone's `data/results`, and each
+    The paper's own sections lie in `folder`, by default the project's `data/results`, and each
     other `study` in a subfolder of its name.
     """
     place = Path(folder or RECORD).expanduser() / study
-    files = []
-    for name in datasets or (*RECORDED, "[!.]*"):
-        found = sorted(place.glob(f"{name}_train*.csv"))
-        if datasets and not found:
+    if not datasets:
+        files = sorted(place.glob("[!.]*_train*.csv"), key=_recorded_first)
+        if not files:
+            raise FileNotFoundError(f"No run is recorded in {place}.")
+        return pd.concat(map(load_results, files), ignore_index=True)
+    parts = []
+    for name in dict.fromkeys(datasets):
+        files = sorted(place.glob(f"{safe_name(name)}_train[0-9]*.csv"))
+        if not files:
             raise FileNotFoundError(f"No run on {name!r} is recorded in {place}.")
-        files += [file for file in found if file not in files]
-    if not files:
-        raise FileNotFoundError(f"No run is recorded in {place}.")
-    return pd.concat(map(load_results, files), ignore_index=True)
+        # The pattern for "faces" also matches the files of "faces_train2".
+        parts += [rows[rows["dataset"] == name] for rows in map(load_results, files)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _recorded_first(file: Path) -> tuple[int, str]:
+    name = file.name.partition("_train")[0]
+    return RECORDED.index(name) if name in RECORDED else len(RECORDED), file.name

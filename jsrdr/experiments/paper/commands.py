@@ -1,5 +1,6 @@
 """Record, draw and reproduce the studies, each by executing their notebooks through papermill."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -11,21 +12,31 @@ import pandas as pd
 
 from jsrdr.datasets import DatasetNotFoundError, load_dataset
 from jsrdr.experiments.keeping.results import SETTING, safe_name
-from jsrdr.experiments.protocol import RECORDED, TRIALS, checkout, load_recorded, protocol_for
-from jsrdr.experiments.reporting.layout import protocol_rows
-from jsrdr.experiments.reporting.summary import summarise
+from jsrdr.experiments.paper.selection import table_rows
+from jsrdr.experiments.protocol import (
+    NOTEBOOKS,
+    QUICK_LAMS,
+    RECORDED,
+    TRIALS,
+    load_recorded,
+    protocol_for,
+)
+from jsrdr.experiments.reporting.summary import best_rows
 
-TABLE, VERDICTS = "04_training_size", "05_verdicts"
-READINGS, BEYOND = "10_readings", "07_beyond_the_paper"
-# The table comes first, so that a user sees accuracies soon.
-SECTIONS = (TABLE, "02_regularisation", "03_dimension", "09_explanations")
+METHOD, TABLE, VERDICTS = "01_method", "04_training_size", "05_verdicts"
+BEYOND, EXPLANATIONS, READINGS = "07_beyond_the_paper", "09_explanations", "10_readings"
+# The paper's table comes first, so that a user sees accuracies soon, and then its two figures.
+SECTIONS = (TABLE, "02_regularisation", "03_dimension")
 # AR is recorded only when named, because it needs the user's own copy.
 USUAL_STUDIES = (*RECORDED, "beyond")
 STUDIES = (*USUAL_STUDIES, "ar")
-# Two trials give a confidence interval and fill two cores.
+# Two trials give a standard deviation and fill two cores.
 QUICK_TRIALS = 2
-# Short of the full 20 trials, the paper's solver tries these two of its six λ.
-QUICK_LAMS = [0.01, 0.1]
+TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+class NotebookError(ValueError):
+    """A notebook stopped. The message is its kernel's, without the traceback."""
 
 
 def record(studies: Sequence[str], results: Path, afresh: bool = False, **options: Any) -> None:
@@ -33,7 +44,8 @@ def record(studies: Sequence[str], results: Path, afresh: bool = False, **option
     if unknown := set(studies) - set(STUDIES):
         raise ValueError(f"The studies are {', '.join(STUDIES)}, not {min(unknown)!r}.")
     databases = [name for name in studies if name != "beyond"]
-    jobs = [(notebook, name) for name in databases for notebook in (*SECTIONS, READINGS)]
+    jobs = [(notebook, name) for name in databases for notebook in (*SECTIONS, EXPLANATIONS)]
+    jobs += [(READINGS, name) for name in databases if name != "orl"]  # not the paper's
     jobs += [(BEYOND, name) for name in RECORDED if "beyond" in studies]
     for name in {name for _, name in jobs}:  # A missing set stops the run before any file goes.
         load_dataset(name, size=options.get("size"))
@@ -46,53 +58,67 @@ def record(studies: Sequence[str], results: Path, afresh: bool = False, **option
 
 
 def draw(results: Path, figures: Path) -> None:
-    """Write the figures and tables of every study in `results`."""
-    notebooks = []
-    if any(results.glob("*_train*.csv")):
-        notebooks += [*SECTIONS, READINGS, VERDICTS]
-    if (results / "beyond").is_dir():
-        notebooks.append(BEYOND)
-    if not notebooks:
+    """Write the paper's figures and tables, and the manual's, from the studies in `results`."""
+    if not any(results.rglob("*_train*.csv")):
         raise FileNotFoundError(f"There are no results in {results}.")
     with tempfile.TemporaryDirectory() as output:
-        for notebook in notebooks:
-            execute(notebook, None, results=str(results), output=output)
+        saved = {"results": str(results), "output": output}
+        for study, notebooks in [
+            ("", SECTIONS),
+            ("explanations", [EXPLANATIONS, VERDICTS]),
+            ("readings", [READINGS]),
+        ]:
+            for name in _databases_to_draw(results / study):
+                for notebook in notebooks:
+                    execute(notebook, None, recorded=name, **saved)
+        if (results / "beyond").is_dir():
+            execute(BEYOND, None, **saved)
+        execute(METHOD, None, output=output)
         shutil.copytree(Path(output, "figures"), figures, dirs_exist_ok=True)
 
 
-def reproduce(names: Sequence[str], output: Path, trials: int, **options: Any) -> None:
-    """Run the paper's notebooks on each database, writing only to `output`.
+def _databases_to_draw(folder: Path) -> list[str]:
+    """Those with results here. ORL is not in the paper, so it is drawn only if it is alone."""
+    if not any(folder.glob("*_train*.csv")):
+        return []
+    names = load_recorded(folder=folder)["dataset"].unique().tolist()
+    return [name for name in names if name != "orl"] or names
 
-    Short of the full trials the run is quick, and a second database that was not asked for gets
-    only its table.
+
+def reproduce(names: Sequence[str], output: Path, trials: int, **options: Any) -> None:
+    """Run the paper's notebooks, writing only to `output`.
+
+    Short of the full trials the run is quick. It then makes the paper's table and two figures, on
+    one database unless more are named, and judges no claim.
     """
-    if trials < QUICK_TRIALS:
-        raise ValueError(f"The verdicts need {QUICK_TRIALS} trials or more, not {trials}.")
-    titles = find_datasets(names, options.get("size"))
     quick = trials < TRIALS
-    options |= {"trials": trials, "quick": quick, "lams": QUICK_LAMS if quick else None}
+    found = find_datasets(names, options.get("size"), first_only=quick and not names)
     if quick:
         print(f"A quick run: {trials} trials, λ in {QUICK_LAMS}. {TRIALS} trials run everything.")
-    for place, (source, name) in enumerate(titles.items()):
+    for source, name in found.items():
         folder = output / safe_name(name)
-        execute(TABLE, folder, dataset=source, output=str(folder), **options)
+        given = {"dataset": source, "output": str(folder), "trials": trials, "quick": quick}
+        execute(TABLE, folder, **given, **options)
         print(f"\n{headline(load_recorded(folder=folder / 'results'))}\n")
-        if not quick and place == 0 and options.get("size") is None:  # It cannot resize.
-            execute("01_method", folder, dataset=source, output=str(folder))
-        if names or place == 0 or not quick:
-            for notebook in SECTIONS[1:] if quick else (*SECTIONS[1:], READINGS):
-                execute(notebook, folder, dataset=source, output=str(folder), **options)
-            saved = {"results": str(folder / "results"), "output": str(folder)}
-            execute(VERDICTS, folder, quick=quick, **saved)
-            print(f"\n{(folder / 'figures' / 'verdicts.md').read_text(encoding='utf-8')}")
-            if quick:
-                print("These verdicts rest on few trials, and leave out notebook 10's readings.")
+        for notebook in SECTIONS[1:] if quick else (*SECTIONS[1:], EXPLANATIONS, READINGS):
+            execute(notebook, folder, **given, **options)
+        if not quick:
+            execute(VERDICTS, folder, results=str(folder / "results"), output=str(folder))
+            verdicts = folder / "figures" / f"{safe_name(f'verdicts_{name}')}.md"
+            print(f"\n{verdicts.read_text(encoding='utf-8')}")
+        print(f"\n{agreement(load_recorded(folder=folder / 'results'))}")
         if name == "synthetic":
             print("These results are on GENERATED faces. They say nothing about real ones.")
-        print(f"Figures, tables and executed notebooks: {folder}")
+        print("The figures and tables, each also as PDF or LaTeX:")
+        for file in sorted((folder / "figures").iterdir()):
+            if file.suffix in (".png", ".md"):
+                print(f"  {file}")
+        print(f"The executed notebooks and their results are in {folder}")
 
 
-def find_datasets(names: Sequence[str], size: tuple[int, int] | None = None) -> dict[str, str]:
+def find_datasets(
+    names: Sequence[str], size: tuple[int, int] | None = None, first_only: bool = False
+) -> dict[str, str]:
     """The name in results of each set asked for; by default the real ones, or generated faces."""
     found = {}
     for source in names or RECORDED:
@@ -102,6 +128,8 @@ def find_datasets(names: Sequence[str], size: tuple[int, int] | None = None) -> 
             if names:
                 raise
             print(f"Skipping {source}. {error}")
+        if found and first_only:
+            break
     if not found:
         print("No real face database could be found or downloaded, so using generated faces.")
     return found or {"synthetic": "synthetic"}
@@ -110,39 +138,68 @@ def find_datasets(names: Sequence[str], size: tuple[int, int] | None = None) -> 
 def headline(results: pd.DataFrame) -> str:
     """A run's table of accuracies, beside the recorded one if there is one for the same images."""
     protocol = protocol_for(results["dataset"].iloc[0])
-    runs = {"now": protocol_rows(results, protocol)}
-    if protocol.name in RECORDED:
-        recorded = protocol_rows(load_recorded(protocol.name), protocol)
-        if recorded["data_hash"].isin(results["data_hash"]).all():
-            runs["recorded"] = recorded
-    means = pd.concat(summarise(rows).assign(run=run) for run, rows in runs.items())
-    table = 100 * means.pivot_table("best", "method", ["per_class", "run"], sort=False)
-    table = table.sort_index(axis=1).rename_axis(index=None, columns=["images a person", ""])
+    runs = {"now": results}
+    if (recorded := _record_of(results)) is not None:
+        runs["recorded"] = recorded
+    best = pd.concat(
+        best_rows(table_rows(rows, protocol), by="labels").assign(run=run)
+        for run, rows in runs.items()
+    )
+    table = best.pivot_table("accuracy", ["labels", "method"], ["per_class", "run"], sort=False)
+    table = table.sort_index(axis=1).rename_axis(index=[None, None], columns=["a person", ""])
     trials = ", ".join(f"{run}: {rows['trial'].nunique()} trials" for run, rows in runs.items())
-    lines = [f"{protocol.title}. Best mean accuracy in percent ({trials}).", str(table.round(1))]
-    if "recorded" in runs:
-        both = runs["now"].merge(recorded, on=[*SETTING, "trial", "method", "params", "dimension"])
-        close = (both["accuracy_x"] - both["accuracy_y"]).abs() <= 0.01
-        lines.append(f"{close.sum()} of {len(both)} accuracies are within a point of the record.")
-    return "\n".join(lines)
+    title = f"{protocol.title}. Best mean accuracy in percent ({trials})."
+    return f"{title}\n{(100 * table).round(1).to_string()}"
+
+
+def agreement(results: pd.DataFrame) -> str:
+    """How many of a run's accuracies match the recorded ones of the same trials."""
+    if (recorded := _record_of(results)) is None:
+        return "We have no recorded run on these images to compare with."
+    both = results.merge(recorded, on=[*SETTING, "trial", "method", "params", "dimension"])
+    close = (both["accuracy_x"] - both["accuracy_y"]).abs() <= 0.01
+    return f"{close.sum()} of {len(both)} accuracies are within a point of the record."
+
+
+def _record_of(results: pd.DataFrame) -> pd.DataFrame | None:
+    name = results["dataset"].iloc[0]
+    if name not in RECORDED:
+        return None
+    recorded = load_recorded(name)
+    return recorded if recorded["data_hash"].isin(results["data_hash"]).all() else None
 
 
 def execute(notebook: str, folder: Path | None, **parameters: Any) -> None:
-    """Execute one of our notebooks, and keep the executed copy in `folder` if one is given."""
-    import papermill
-    from traitlets.config import Config
+    """Execute one of our notebooks, and keep the executed copy in `folder` if one is given.
+
+    What it prints, its progress and its warnings are passed on.
+    """
+    try:
+        import papermill
+        from traitlets.config import Config
+    except ImportError as error:
+        raise NotebookError("This command needs jsrdr's extra `notebooks`.") from error
 
     print(f"Running {notebook}", flush=True)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
-    papermill.execute_notebook(
-        checkout() / "notebooks" / f"{notebook}.ipynb",
-        folder and folder / f"{notebook}.ipynb",
-        parameters,
-        kernel_name="python3",
-        progress_bar=False,
-        request_save_on_cell_execute=False,
-        stdout_file=sys.stdout,
-        config=Config({"KernelManager": {"transport_encryption": "auto"}}),
-        extra_arguments=["--log-level=CRITICAL"],  # A kernel logs its own shutdown as an error.
-    )
+    copy = folder and folder / f"{notebook}.ipynb"
+    try:
+        papermill.execute_notebook(
+            NOTEBOOKS / f"{notebook}.ipynb",
+            copy,
+            parameters,
+            kernel_name="python3",
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            stdout_file=sys.stdout,
+            stderr_file=sys.stderr,
+            config=Config({"KernelManager": {"transport_encryption": "auto"}}),
+            extra_arguments=["--log-level=CRITICAL"],  # A kernel logs its own shutdown as an error.
+        )
+    except papermill.PapermillExecutionError as error:
+        # The traceback ends with the error's name and message, and then any notes on it.
+        traceback = TERMINAL_COLOUR.sub("", "\n".join(error.traceback))
+        message = traceback.rpartition(f"\n{error.ename}: ")[2].strip()
+        details = f"\nThe traceback is in {copy}." if copy else ""
+        raise NotebookError(f"{notebook} stopped. {error.ename}: {message}{details}") from error

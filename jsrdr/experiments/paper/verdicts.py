@@ -1,129 +1,94 @@
-"""From paired differences to a verdict on a claim, over several readings of a paper."""
+"""From the differences that a claim needs to a verdict: yes, no or unclear."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
+from jsrdr.experiments.paper.selection import WITH_LABELS, WITHOUT_LABELS
 from jsrdr.experiments.reporting.markup import Table
 from jsrdr.experiments.reporting.statistics import Interval
 
-# The smallest difference that matters, in percentage points. Every check uses this one.
-MARGIN = 1.0
-YES, NO, OPEN = "reproduced", "not reproduced", "inconclusive"
+YES, NO, UNCLEAR = "yes", "no", "unclear"
 
 
 class Claim(NamedTuple):
-    """What a section of the paper says. Its `kind` is "observation" or "explanation"."""
+    """What a section of the paper says."""
 
-    number: str
+    number: int
     section: str
     text: str
-    kind: str = "observation"
-
-    def __str__(self) -> str:
-        return f"{self.number}. {self.text}"
 
 
 class Check(NamedTuple):
-    """A difference that a claim needs: above `MARGIN` to beat, above `-MARGIN` to keep up."""
+    """A difference that a claim needs to be above zero. `wording` has a {} for its mean."""
 
     claim: Claim
-    comparison: str
     difference: Interval
-    needed: float = MARGIN
+    wording: str
 
     def outcome(self) -> str:
-        """Inconclusive if the interval allows both answers, or if one trial gives no interval."""
-        if self.difference.low > self.needed:
+        """The paper gives no sizes, so only the direction counts. No interval is unclear."""
+        if self.difference.low > 0:
             return YES
-        return NO if self.difference.high <= self.needed else OPEN
+        return NO if self.difference.high <= 0 else UNCLEAR
+
+    def __str__(self) -> str:
+        # Rounding twice hides the machine's own, and adding zero turns -0.0 into 0.0.
+        return self.wording.format(round(round(self.difference.mean, 9), 1) + 0.0)
 
 
-class Reading(NamedTuple):
-    """A reading of the labels, perhaps with one more `choice` settled in favour of `option`."""
-
-    labels: str
-    choice: str = ""
-    option: str = ""
+Rule = Callable[[pd.DataFrame], Iterable[Check]]
+# The checks without labels, and with them.
+Checks = dict[str, list[Check]]
 
 
-def judge(
-    rule: Callable[[pd.DataFrame], Iterable[Check]], readings: Mapping[Reading, pd.DataFrame]
-) -> pd.DataFrame:
-    """A row for each check that the rule makes on each reading's results."""
-    return pd.DataFrame(
-        {"dataset": rows["dataset"].iloc[0], **reading._asdict(), **check._asdict()}
-        | {"outcome": check.outcome()}
-        for reading, rows in readings.items()
-        for check in rule(rows)
-    )
+def judge(*studies: tuple[Rule, pd.DataFrame]) -> Checks:
+    """Apply each rule to its rows, once without labels and once with.
 
-
-def outcomes(checks: pd.DataFrame) -> pd.DataFrame:
-    """A row for each claim and reading. It fails if any check does, and holds if all do."""
-    named = checks.assign(Claim=checks["claim"].map(str))
-    groups = named.groupby(["dataset", "Claim", *Reading._fields], sort=False, as_index=False)
-    return groups["outcome"].agg(lambda found: min(found, key=[NO, OPEN, YES].index))
-
-
-def verdict(checks: pd.DataFrame) -> str:
-    """The verdict on one claim and database, with the benefit of the doubt to the paper.
-
-    Reproduced: it holds under each plain reading, one with no further choice. Not reproduced: it
-    fails under every reading tried. It depends on a choice if it fails under a plain reading and
-    holds under another reading. Anything else is inconclusive.
+    SAIR cannot do without labels, and the paper compares with it, so it stands on both sides.
     """
-    found = outcomes(checks)
-    plain, holding = found[found["choice"] == ""], found[found["outcome"] == YES]
-    if (plain["outcome"] == YES).all():
-        return YES
-    if (found["outcome"] == NO).all():
-        return NO
-    if holding.empty or (plain["outcome"] != NO).all():
-        return OPEN
-    if (holding["choice"] == "").any():
-        return "depends on the labels"
-    choice = holding["choice"].iloc[0]  # Callers list the simplest readings first.
-    suffices = set(holding.loc[holding["choice"] == choice, "labels"]) == set(plain["labels"])
-    return f"depends on {choice}" if suffices else f"depends on the labels and {choice}"
+    checks: Checks = {WITHOUT_LABELS: [], WITH_LABELS: []}
+    for rule, rows in studies:
+        for labels, found in checks.items():
+            found += rule(rows[(rows["labels"] == labels) | (rows["method"] == "SAIR")])
+    return checks
 
 
-def verdict_table(checks: pd.DataFrame, caption: str = "") -> Table:
-    """A row for each claim, and a column of verdicts for each database."""
-    rows: dict[str, dict[str, str]] = {}
-    for (claim, dataset), part in checks.groupby([checks["claim"].map(str), "dataset"], sort=False):
-        names = {"Claim": claim, "Section": part["claim"].iloc[0].section}
-        rows.setdefault(claim, names)[dataset] = verdict(part)
-    return Table(pd.DataFrame(rows.values()), caption)
+def deciding_checks(checks: list[Check]) -> dict[Claim, Check]:
+    """Each claim's least favourable check. So a claim holds only if all of its checks do."""
+
+    def favour(check: Check) -> tuple[int, float]:
+        return [NO, UNCLEAR, YES].index(check.outcome()), check.difference.mean
+
+    return {
+        claim: min((check for check in checks if check.claim == claim), key=favour)
+        for claim in sorted({check.claim for check in checks})
+    }
 
 
-def evidence_table(checks: pd.DataFrame) -> Table:
-    """One database's checks, with a column for each reading of the labels.
+def verdict_table(checks: Checks) -> Table:
+    """A row for each claim, with its verdict and deciding difference without and with labels."""
+    lines: dict[Claim, dict[str, str]] = {}
+    for labels, found in checks.items():
+        for claim, check in deciding_checks(found).items():
+            line = lines.setdefault(claim, {"Claim": f"{claim.number}. {claim.text}"})
+            line["Section"], line[labels] = claim.section, f"{check.outcome()}: {check}"
+    return Table(pd.DataFrame(lines.values()))
 
-    A check under a further option is listed only if it ends otherwise than without the option.
-    """
-    rows, plain_outcomes = [], {}
-    same_check = [checks["claim"].map(str), "comparison", "option"]
-    for (claim, comparison, option), part in checks.groupby(same_check, sort=False):
-        found = part["outcome"].tolist()
-        if not option:
-            plain_outcomes[claim, comparison] = found
-        elif found == plain_outcomes.get((claim, comparison)):
-            continue
-        answers = part["outcome"].map({YES: "yes", NO: "no", OPEN: "open"})
-        rows.append(
-            {
-                "Claim": part["claim"].iloc[0].number,
-                "Check": f"{comparison}, {option}" if option else comparison,
-                "Needs": f"{part['needed'].iloc[0]:+g}",
-                **dict(
-                    zip(part["labels"], part["difference"].map(str) + " " + answers, strict=True)
-                ),
-            }
-        )
-    caption = (
-        f"{checks['dataset'].iloc[0]}. Differences in points with 95% intervals, and whether they "
-        "exceed what the claim needs. Further options are listed where they change an answer."
-    )
-    return Table(pd.DataFrame(rows), caption)
+
+def evidence_table(checks: Checks) -> Table:
+    """Every check, with its interval."""
+    lines = [
+        {
+            "Claim": check.claim.number,
+            "Labels": labels,
+            "Measured": str(check),
+            "Interval": str(check.difference),
+            "Above zero?": check.outcome(),
+        }
+        for labels, found in checks.items()
+        for check in found
+    ]
+    frame = pd.DataFrame(lines).sort_values("Claim", kind="stable")
+    return Table(frame, "Differences in points of accuracy, with paired 95% intervals.")
