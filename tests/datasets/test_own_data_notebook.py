@@ -16,7 +16,8 @@ NOTEBOOK = Path(__file__).parents[2] / "notebooks/06_your_own_data.ipynb"
 def printed(tmp_path, **parameters):
     done = papermill.execute_notebook(NOTEBOOK, None, parameters, progress_bar=False, cwd=tmp_path)
     outputs = [output for cell in done.cells for output in cell.get("outputs", [])]
-    assert [output for output in outputs if output.get("name") == "stderr"] == []
+    stderr = "".join(output.text for output in outputs if output.get("name") == "stderr")
+    assert all("%|" in line for line in stderr.splitlines() if line.strip())  # the progress bar
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 4
     return "".join(output.get("text", "") for output in outputs)
 
@@ -31,10 +32,14 @@ def test_it_runs_on_a_table(tmp_path):
 @pytest.mark.parametrize("counts", [(7, 3, 2, 1), (2, 2)])
 def test_it_runs_on_a_small_unbalanced_folder_with_awkward_names(tmp_path, counts):
     images = make_faces(4, 7, (30, 24)).X.reshape(4, 7, 30, 24).astype(np.uint8)
-    for name, shots, count in zip(["$a^$", "_b", "Zoë", "d"], images, counts, strict=False):
+    for name, shots, count in zip(
+        ["$a^$", "_b" + " long" * 30, "Zoë", "d"], images, counts, strict=False
+    ):
         (tmp_path / "photos" / name).mkdir(parents=True)
         for shot in range(count):
             Image.fromarray(shots[shot]).save(tmp_path / "photos" / name / f"{shot}.png")
     text = printed(tmp_path, path="photos", size=[20, 16])
     assert f"{sum(counts)} images of 20 x 16" in text
-    assert f"{counts.count(1)} set aside" in text
+    assert ("fewer than 2 samples: d\n" in text) == (1 in counts)
+    assert "Set aside, with fewer than 3 samples: " in text
+    assert "`validated` is blank" in text

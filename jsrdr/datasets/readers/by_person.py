@@ -48,14 +48,14 @@ def refuse_by_person(
     lines = LINES.format(path=str(path), name=name, people=people, shape=shape or None, order=order)
     raise RefusedError(
         f"{name!r} seems to be arranged by person, as {arrangement}. {found} If it is not, "
-        f"sample_axis says so. If it is, check `people` and `shape`, and run:\n{lines}"
+        f"give sample_axis. If it is, check `people` and `shape`, and run:\n{lines}"
     )
 
 
 def _cell_reading(cell: np.ndarray, counts: set[int]) -> Reading:
     """Read a cell or an array of structs."""
     item = np.asarray(cell.flat[0] if cell.size else ())
-    if item.dtype == object and item.size:
+    if item.dtype == object and item.size and np.ndim(item.flat[0]) >= 2:
         people = "[person.ravel() for person in stored.ravel()]"
         return "a cell of shots for each person", people, np.shape(item.flat[0])
     if item.ndim < 2 or item.size == 1:

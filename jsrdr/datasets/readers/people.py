@@ -59,10 +59,11 @@ def people_by_pattern(paths: list[ImagePath], pattern: str) -> People:
         regex = re.compile(pattern)
     except re.error as error:
         raise ValueError(f"y_key={pattern!r} is not a regular expression: {error}.") from error
+    group = 1 if regex.groups else 0  # with no group, the whole match
     people = {}
     for path in paths:
         match = regex.search(str(path))
-        if match is None or not (person := match[min(regex.groups, 1)]):
+        if match is None or not (person := match[group]):
             raise ValueError(f"y_key={pattern!r} finds no person in '{path}'.")
         people[path] = person
     return people
@@ -240,7 +241,8 @@ def _refuse_copies(stems: dict[ImagePath, str]) -> None:
     """Stop at a file that is named as a copy of another: in a test set it would lift the score."""
     first = {stem.casefold(): path for path, stem in reversed(stems.items())}
     for path, stem in stems.items():
-        original = first.get(COPY_MARK.sub("", stem.casefold()), first[stem.casefold()])
+        unmarked = COPY_MARK.sub("", stem.casefold())
+        original = first.get(unmarked) or first[stem.casefold()]
         if original != path:
             raise _unclear(f"{path} seems to be a copy of {original}: if so, move one of them out.")
 

@@ -154,9 +154,15 @@ def _list_hdf5(file: Any) -> Listing:
             shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
             yield name, Variable(shape, partial(_read_hdf5_sparse, node, shape))
         elif isinstance(node, h5py.Dataset) and "MATLAB_sparse" not in node.parent.attrs:
-            is_cell = h5py.check_ref_dtype(node.dtype) is not None
             shape = node.shape[-1:] if _is_text(node) else node.shape[::-1]
-            yield name, Variable(shape, cache(partial(_read_hdf5_array, node)), is_cell)
+            yield name, Variable(shape, cache(partial(_read_hdf5_array, node)), _is_cell(node))
+
+
+def _is_cell(node: Any) -> bool:
+    """A cell is stored as references to its items."""
+    import h5py
+
+    return h5py.check_ref_dtype(node.dtype) is not None
 
 
 def _is_text(node: Any) -> bool:
@@ -170,7 +176,7 @@ def _read_hdf5_array(node: Any) -> np.ndarray:
     if node.attrs.get("MATLAB_empty"):  # what is stored is then the shape
         return np.empty(0)
     value = node[...].T
-    if value.dtype == object:  # a cell, stored as references to its items
+    if _is_cell(node):
         items = [node.file[reference] for reference in value.ravel()]
         check_total(sum(item.size for item in items), node.name, SAVE_LESS)
         cell = np.fromiter(map(_read_hdf5_array, items), dtype=object, count=len(items))
