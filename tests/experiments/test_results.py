@@ -11,8 +11,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.decomposition import PCA
 
 from jsrdr.experiments import load_results, run_experiment
-from jsrdr.experiments.keeping.provenance import describe_point, read_point
-from jsrdr.experiments.keeping.results import safe_name
+from jsrdr.experiments.keeping.results import describe_point, read_point, safe_name
 
 NAMES = [
     "=1+1",

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from jsrdr.experiments.keeping.storage import ROW, ResultFile
-from jsrdr.experiments.running.workers import Unit
 
+# One trial of one method: the trial's number and the method's name.
+Unit = tuple[int, str]
 # Rows of format 1 have no fingerprint, and the accuracies of one trial can agree by chance.
 TRIALS_WITHOUT_FINGERPRINT = 3
 # A spreadsheet keeps about nine digits, and one test image counts for far more than this.
@@ -99,10 +100,11 @@ def _refreshed(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     today = old[ROW].merge(new, how="left")["seconds"].set_axis(old.index)
     differs = today.notna() & ~np.isclose(old["seconds"], today, rtol=TIMING_NOISE, atol=0)
     is_stale = old["params"].isin(old["params"][differs])
+    uses_labels = old["params"].isin(new["params"][new["supervised"]])
     return old.assign(
         family=new["family"].iloc[0],
         variant=new["variant"].iloc[0],
-        supervised=old["params"].map(new.groupby("params")["supervised"].any()).astype("boolean"),
+        supervised=old["supervised"].fillna(False) | uses_labels,
         seconds=old["seconds"].mask(is_stale, today),
     )
 

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from jsrdr.experiments.keeping.provenance import digest
 from jsrdr.experiments.keeping.results import (
     COLUMNS,
     as_rows,
+    digest,
     encode_rows,
     file_name,
     own_method,

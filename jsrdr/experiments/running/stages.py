@@ -1,23 +1,22 @@
 """Fit a pipeline one step at a time, so that a method is treated alike in one and alone."""
 
 from collections.abc import Iterator
-from copy import copy, deepcopy
+from copy import deepcopy
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from jsrdr.experiments.keeping.provenance import describe
+from jsrdr.experiments.keeping.results import describe
 from jsrdr.experiments.running.labels import (
     declares_labels,
     fit_without_labels,
     only_counts_classes,
 )
-from jsrdr.experiments.running.scoring import features
+from jsrdr.experiments.running.splits import Split
 from jsrdr.experiments.running.timing import Stopwatch, TimedMemo
 from jsrdr.graphs import unit_rows
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR, TrainingSet
@@ -60,48 +59,32 @@ class Fit(NamedTuple):
         """The fits of the whole pipeline, first to last."""
         return [*self.stage.before.steps(), self] if self.stage.before else [self]
 
-    def features(self, counts: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The features of the training images and of the test images, which number `counts`."""
-        model, stage = self.model, self.stage
-        if type(model) in OUR_ESTIMATORS and model.normalize:
-            unscaled = copy(model).set_params(normalize=False)
-            with config_context(assume_finite=True):
-                train, test = map(unscaled.transform, stage.unit_images)
-            return train, test
-        train = features(model, deepcopy(stage.train), counts[0])
-        return train, features(model, deepcopy(stage.test), counts[1])
-
 
 class Stage:
     """The samples as they reach one step, and the work that the fits on them have in common.
 
-    Other libraries' estimators get copies of the samples, since they may work in place.
+    `X` is the samples to fit on, from the earlier steps' `fit_transform`. Other libraries'
+    estimators get copies of all samples, since they may work in place.
     """
 
-    def __init__(self, X: Any, y: np.ndarray, test: Any = None, before: Fit | None = None) -> None:
-        self.before, self._test = before, test
+    def __init__(self, split: Split, X: Any, before: Fit | None = None) -> None:
+        self.split, self.before = split, before
+        self._images = {} if before else {"train": split.X_train, "test": split.X_test}
         self.stopwatch = Stopwatch()
-        self.training, self.y = TrainingSet(X, y), y
+        self.training, self.y = TrainingSet(X, split.y_train), split.y_train
         self.training.memo = TimedMemo(self.stopwatch)
         self._next: dict[str, Stage] = {}
         self._namesakes: dict[str, list] = {}
 
-    @cached_property
-    def train(self) -> Any:
-        """The training images, transformed as test images are. `fit_transform` may differ."""
-        if self.before is None:
-            return self.training.X
-        return self.before.model.transform(deepcopy(self.before.stage.train))
-
-    @cached_property
-    def test(self) -> Any:
-        if self.before is None:
-            return self._test
-        return self.before.model.transform(deepcopy(self.before.stage.test))
+    def images(self, part: str) -> Any:
+        """The "train" or "test" images after the earlier steps' `transform`."""
+        if part not in self._images and self.before:
+            self._images[part] = self.before.model.transform(self.before.stage.images(part))
+        return deepcopy(self._images[part])
 
     @cached_property
     def unit_images(self) -> list[np.ndarray]:
-        return [unit_rows(check_array(X)) for X in (self.train, self.test)]
+        return [unit_rows(check_array(X)) for X in map(self.images, ("train", "test"))]
 
     def forget_next(self) -> None:
         """Drop the later stages, which refer back to this one and would linger in memory."""
@@ -113,16 +96,15 @@ class Stage:
         key = describe(step, self._namesakes)
         if key not in self._next:
             self.forget_next()
-            fit, X = self._fit_any(clone(step), hand_on=True)
-            self._next[key] = Stage(X, self.y, before=fit)
+            fit, X = self._fit_any(_ready(step), hand_on=True)
+            self._next[key] = Stage(self.split, X, fit)
         return self._next[key]
 
     def fit(self, step: Any, dimension: int | None) -> Fit:
         """Fit a last step. `dimension` is as in `fit_shared`, and for our estimators only."""
-        step = clone(step)
+        step = _ready(step)
         if getattr(type(step), "fit", None) is not Projection.fit:
             return self._fit_any(step, hand_on=False)[0]
-        _load_compiled_code(step)
         is_ours = type(step) in OUR_ESTIMATORS
         training = self.training if is_ours else TrainingSet(self.training.X, self.y)
         _, pieces = self.stopwatch.run(lambda: step.fit_shared(training, dimension))
@@ -138,7 +120,6 @@ class Stage:
             made, pieces = self.stopwatch.run(lambda: call(X, y))
             return model, sum(pieces.values()), made
 
-        _load_compiled_code(step)
         if type(step) in OUR_ESTIMATORS:
             model, seconds, made = fit(step, self.y)
             return self._record(model, seconds, bool(model.supervised)), made
@@ -154,11 +135,12 @@ class Stage:
         return Fit(model, self, seconds, supervised)
 
 
-def _load_compiled_code(step: Any) -> None:
-    """Make a tiny fit, or the first that a process times would include Numba's start."""
+def _ready(step: Any) -> Any:
+    """An unfitted copy. Without a tiny fit first, its time might include Numba's start."""
     kind: type = type(step)
     if kind in OUR_ESTIMATORS:
         _tiny_fit(kind, getattr(step, "graph", None) == "l1")
+    return clone(step)
 
 
 @cache

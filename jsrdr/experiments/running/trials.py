@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +12,13 @@ from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_limits
 
 from jsrdr.datasets import Dataset
-from jsrdr.experiments.keeping.provenance import describe_point, digest
-from jsrdr.experiments.running.diagnostics import diagnose, fitted_numbers
+from jsrdr.experiments.keeping.results import describe_point, digest
 from jsrdr.experiments.running.scoring import (
     class_ranking,
+    diagnose,
     distance_ranking,
+    features,
+    fitted_numbers,
     nearest_neighbours,
     predictions,
 )
@@ -137,8 +138,7 @@ class _Scorer:
         self.split, self.dimensions, self.random_state = split, dimensions, random_state
         labels, self.classes = np.unique(split.y_train, return_inverse=True)
         self.curve_end = len(labels) + EXTRA_COMPONENTS
-        self.counts = [len(split.y_train), len(split.y_test)]
-        self.images = Stage(split.X_train, split.y_train, split.X_test)
+        self.first_stage = Stage(split, split.X_train)
 
     def curve(self, method: Method, point: dict[str, Any]) -> tuple[dict[int, _Score], Fit]:
         """The scores by rising dimension at one grid point, and the fit."""
@@ -153,7 +153,7 @@ class _Scorer:
         self, steps: list[tuple[str, Any]], point: dict[str, Any], asked: str
     ) -> tuple[dict[int, _Score], Fit]:
         *front, (prefix, last) = steps
-        stage = self.images
+        stage = self.first_stage
         for _, step in front:
             stage = stage.after(step)
         is_fixed = any(name.startswith(prefix) and name.endswith("n_components") for name in point)
@@ -161,11 +161,12 @@ class _Scorer:
         # Left to themselves our estimators may stop short of the curve's end, the paper's c + 20.
         fit = stage.fit(last, None if scoring == "whole" or is_fixed else self.curve_end)
         if scoring == "predict":
-            return self._score_predictions(fit), fit
+            ranking = class_ranking(fit.model, stage.images("test"))
+            return {self.split.X_train.shape[1]: self._score(fit, predictions(fit), ranking)}, fit
 
-        train, test = fit.features(self.counts)
+        train, test = features(fit)
         # A last step that changes nothing must not hide the method before it.
-        if _dimension_is_set_before(last, front) and np.array_equal(test, stage.test):
+        if _dimension_is_set_before(last, front) and np.array_equal(test, stage.images("test")):
             return self._curve(front, point, asked)
         width = train.shape[1]
         if scoring == "truncate" and getattr(inner_steps(last)[-1], "n_components", 0) is None:
@@ -174,15 +175,9 @@ class _Scorer:
         curve: dict[int, _Score] = {}
         for k in lower if scoring == "refit" else []:
             smaller = stage.fit(clone(last).set_params(n_components=k), None)
-            curve |= self._score_features(smaller, *smaller.features(self.counts))
+            curve |= self._score_features(smaller, *features(smaller))
         cuts = lower if scoring == "truncate" else []
         return curve | self._score_features(fit, train[:, :width], test[:, :width], cuts), fit
-
-    def _score_predictions(self, fit: Fit) -> dict[int, _Score]:
-        X_test, y_train = fit.stage.test, self.split.y_train
-        match = predictions(fit.model, deepcopy(X_test), len(self.split.y_test), y_train)
-        ranking = class_ranking(fit.model, deepcopy(X_test))
-        return {self.split.X_train.shape[1]: self._score(fit, match, ranking)}
 
     def _score_features(
         self, fit: Fit, train: np.ndarray, test: np.ndarray, lower: Sequence[int] = ()
@@ -226,7 +221,7 @@ def _method_rows(
         rows[-1] |= diagnostics | {"objective": objective}
         evidence[text] = [score.answers for score in curve.values()], diagnostics
     for scorer in filter(None, (outer, inner)):
-        scorer.images.forget_next()
+        scorer.first_stage.forget_next()
     fingerprint = digest(sorted(evidence.items()))
     return [row | {"fingerprint": fingerprint} for row in rows]
 
