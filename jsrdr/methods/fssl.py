@@ -1,6 +1,7 @@
 """Joint feature selection and subspace learning (Gu, Li and Han, 2011)."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,14 +50,18 @@ class FSSL(GraphProjection):
     (150, 2)
     """
 
+    _may_be_none = (*GraphProjection._may_be_none, "mu")
+    _with_labels: ClassVar = {"mu": 100.0, "n_neighbors": 5}
+    _without_labels: ClassVar = {"mu": 100.0, "n_neighbors": 5}
+
     def __init__(
         self,
         n_components: int | None = None,
         *,
-        mu: float = 100.0,
+        mu: float | None = None,
         supervised: bool = True,
         graph: Graph = "knn",
-        n_neighbors: int = 5,
+        n_neighbors: int | None = None,
         graph_penalty: float = 0.01,
         edge_weights: str | None = None,
         max_iter: int = 50,
@@ -77,20 +82,21 @@ class FSSL(GraphProjection):
         self.verbose = verbose
 
     def _fit(self, task: Task) -> NDArray:
+        mu = self._setting("mu")
         X, W = undirected(task.X, self.graph_, task.memo)
         d = self._dimension(X, task.wanted, task.memo.within("connected samples"))
         values, Z = embedding(W, d, task.memo)
-        A = task.memo.get(("ridge", self.mu), lambda: Ridge(X).factor(1 / self.mu)).regress(Z)
+        A = task.memo.get(("ridge", mu), lambda: Ridge(X).factor(1 / mu)).regress(Z)
         # Where d cuts through equal eigenvalues, this first fit decides which directions stay.
         _order_ties(values, X, A, Z)
         values, A, Z = values[:d], A[:, :d], Z[:, :d]
 
         smallest = 1 / (2 * row_lengths(X.T @ Z).max())
-        if self.mu <= smallest:
+        if mu <= smallest:
             raise ZeroProjectionError(
-                f"mu={self.mu} makes the projection zero. These data need mu above {smallest:.3g}."
+                f"mu={mu} makes the projection zero. These data need mu above {smallest:.3g}."
             )
-        A = self._iterate(_reweight(X, Z, A, self.mu), self.max_iter, self.tol)
+        A = self._iterate(_reweight(X, Z, A, mu), self.max_iter, self.tol)
         _order_ties(values, X, A, Z)
         signs = column_signs(A)
         self.embedding_ = Z * signs

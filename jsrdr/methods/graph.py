@@ -37,12 +37,23 @@ COPY_EDGE_DIVISOR = 32
 class GraphProjection(Projection):
     """A projection that keeps a graph's neighbours close."""
 
-    _may_be_none: ClassVar[tuple[str, ...]] = ("n_components", "edge_weights")
+    _may_be_none: ClassVar[tuple[str, ...]] = ("n_components", "edge_weights", "n_neighbors")
+    # What None means in each mode. benchmarks/defaults.py chooses the values.
+    _with_labels: ClassVar[dict[str, Any]]
+    _without_labels: ClassVar[dict[str, Any]]
     graph: Graph
     graph_penalty: float
     edge_weights: str | None
-    n_neighbors: int
+    n_neighbors: int | None
     graph_: sparse.csr_array
+
+    def _defaults(self) -> dict[str, Any]:
+        return self._with_labels if self.supervised else self._without_labels
+
+    def _setting(self, name: str) -> Any:
+        """A parameter's value, with None resolved."""
+        value = getattr(self, name)
+        return self._defaults()[name] if value is None else value
 
     def _edge_weights(self) -> str | None:
         """The rule for W's weights. None leaves them as the graph gives them."""
@@ -61,7 +72,7 @@ class GraphProjection(Projection):
         if self.graph == "l1":
             memo = task.memo.within("l1", self.graph_penalty)
         elif self.graph == "knn":
-            memo = task.memo.within("knn", self.n_neighbors)
+            memo = task.memo.within("knn", self._setting("n_neighbors"))
         else:
             memo = task.memo.within("callable", id(self.graph))
             memo.get("callable", lambda: self.graph)  # keeps its id from being used again
@@ -91,7 +102,7 @@ class GraphProjection(Projection):
         if callable(self.graph):
             C = _call(self.graph, X, y)
         elif self.graph == "knn":
-            C = knn_graph(X, y, self.n_neighbors)
+            C = knn_graph(X, y, self._setting("n_neighbors"))
         else:
             C = l1_coefficients(X, y, self.graph_penalty, verbose=self.verbose)
         rule = self._edge_weights()

@@ -1,5 +1,7 @@
 """Locality preserving projections (He and Niyogi)."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
@@ -40,14 +42,18 @@ class LPP(GraphProjection):
     (150, 2)
     """
 
+    _may_be_none = (*GraphProjection._may_be_none, "variance")
+    _with_labels: ClassVar = {"variance": 0.99, "n_neighbors": 5}
+    _without_labels: ClassVar = {"variance": 0.99, "n_neighbors": 5}
+
     def __init__(
         self,
         n_components: int | None = None,
         *,
-        variance: float = 0.99,
+        variance: float | None = None,
         supervised: bool = True,
         graph: Graph = "knn",
-        n_neighbors: int = 5,
+        n_neighbors: int | None = None,
         graph_penalty: float = 0.01,
         edge_weights: str | None = None,
         normalize: bool = True,
@@ -69,11 +75,9 @@ class LPP(GraphProjection):
         centred = X - self.mean_
         noise = len(X) * EPS**2 * np.vdot(X, X)
         variances, axes = task.memo.get("principal axes", lambda: _scaled_axes(centred, noise))
-        k = min(
-            len(variances),
-            np.searchsorted(np.cumsum(variances), self.variance * variances.sum()) + 1,
-        )
-        d = self._settle(task.wanted, int(k), f"variance={self.variance} keeps {k} directions")
+        share = self._setting("variance")
+        k = min(len(variances), np.searchsorted(np.cumsum(variances), share * variances.sum()) + 1)
+        d = self._settle(task.wanted, int(k), f"variance={share} keeps {k} directions")
 
         axes = axes[:, :k]
         scores = centred @ axes

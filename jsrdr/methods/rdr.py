@@ -1,6 +1,7 @@
 """Robust discriminant regression (Lai et al.)."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from numpy.typing import NDArray
 
@@ -28,14 +29,18 @@ class RDR(GraphProjection):
     (150, 2)
     """
 
+    _may_be_none = (*GraphProjection._may_be_none, "alpha")
+    _with_labels: ClassVar = {"alpha": 0.1, "n_neighbors": 5}
+    _without_labels: ClassVar = {"alpha": 0.1, "n_neighbors": 5}
+
     def __init__(
         self,
         n_components: int | None = None,
         *,
-        alpha: float = 0.1,
+        alpha: float | None = None,
         supervised: bool = True,
         graph: Graph = "knn",
-        n_neighbors: int = 5,
+        n_neighbors: int | None = None,
         graph_penalty: float = 0.01,
         edge_weights: str | None = None,
         loss: str | Loss = "l21",
@@ -61,6 +66,7 @@ class RDR(GraphProjection):
         problem = task.memo.get("regression", lambda: Regression.on_graph(task.X, self.graph_))
         problem = replace(problem, loss=self.loss)
         d = self._dimension(problem.X, task.wanted, task.memo.within("inputs"), task.automatic)
-        fit = self._iterate(ridge_rounds(problem, d, self.alpha), self.max_iter, self.tol)
+        rounds = ridge_rounds(problem, d, self._setting("alpha"))
+        fit = self._iterate(rounds, self.max_iter, self.tol)
         self.reconstruction_ = fit.P
         return fit.Q

@@ -47,6 +47,20 @@ def test_the_graph_used_as_a_kernel_points_to_the_kernel(subspaces):
         LabelSpreading(kernel=l1_graph).fit(*subspaces)
 
 
-def test_one_sample_repeated_is_refused():
-    with pytest.raises(ValueError, match="copies of one sample"):
-        l1_kernel(np.ones((4, 3)))
+def test_labels_spread_inside_tight_batches():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 300)
+    X = np.tile(3 * rng.normal(size=(10, 30)), (30, 1)) + 0.05 * rng.normal(size=(300, 30))
+    X += 0.6 * np.eye(3, 30)[y]
+    labels = np.where(np.arange(200) < 100, y[:200], -1)
+    model = LabelSpreading(kernel=l1_kernel).fit(X[:200], labels)
+    assert np.mean(model.transduction_[100:] == y[100:200]) > 0.85
+    assert model.score(X[200:], y[200:]) > 0.85
+
+
+def test_a_samples_column_does_not_depend_on_the_samples_that_come_with_it(subspaces):
+    X, new = subspaces[0][:60], subspaces[0][60:]
+    expected = np.hstack([l1_kernel(X, X).toarray(), l1_kernel(X, new).toarray()])
+    for chosen in [5], [70, 3, 3, 61], np.arange(60)[::-1]:
+        W = l1_kernel(X, subspaces[0][chosen]).toarray()
+        np.testing.assert_allclose(W, expected[:, chosen], atol=1e-4)

@@ -10,7 +10,7 @@ from jsrdr.datasets import make_faces
 from jsrdr.graphs import unit_rows
 from jsrdr.methods import graph
 from jsrdr.methods.fssl import ZeroProjectionError
-from jsrdr.numerics.linalg import refined_ridge
+from jsrdr.numerics.linalg import principal_axes, refined_ridge
 
 
 def naive_rdr(X, W, d, alpha, rounds):
@@ -25,7 +25,7 @@ def naive_rdr(X, W, d, alpha, rounds):
 
 @pytest.mark.parametrize("supervised", [True, False])
 def test_rdr_matches_the_dense_generalised_eigenproblem(faces, supervised):
-    model = RDR(6, supervised=supervised, max_iter=4, tol=0).fit(*faces)
+    model = RDR(6, alpha=0.1, supervised=supervised, max_iter=4, tol=0).fit(*faces)
     Q, J = naive_rdr(faces[0], model.graph_.toarray(), 6, model.alpha, 4)
     np.testing.assert_allclose(np.abs(model.components_ @ Q), np.eye(6), atol=1e-6)
     assert model.objective_[-1] == pytest.approx(J, rel=1e-8)
@@ -33,7 +33,7 @@ def test_rdr_matches_the_dense_generalised_eigenproblem(faces, supervised):
 
 def test_rdrs_subspace_iteration_reaches_the_dense_answer():
     made = make_faces(10, 25, (20, 20), random_state=0)
-    model = RDR(15, max_iter=3, tol=0).fit(made.X, made.y)
+    model = RDR(15, alpha=0.1, max_iter=3, tol=0).fit(made.X, made.y)
     Q, J = naive_rdr(unit_rows(made.X), model.graph_.toarray(), 15, model.alpha, 3)
     assert linalg.subspace_angles(model.components_.T, Q).max() < 0.01
     assert model.objective_[-1] == pytest.approx(J, rel=1e-6)
@@ -85,6 +85,30 @@ def test_a_ridge_that_starts_in_float32_ends_as_accurate_as_float64(scale, shift
     A, misfit = refined_ridge(X, G, shift, Y)
     assert np.linalg.norm(A - expected) < 1e-6 * np.linalg.norm(expected)
     np.testing.assert_allclose(misfit, Y - X @ expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("mu", [20, 1000])
+def test_fssl_stops_after_six_rounds_as_low_as_plain_reweighting_after_ten(faces, mu):
+    X, y = faces
+    model = FSSL(4, mu=mu, max_iter=6, tol=0).fit(X, y)
+    Z, G = model.embedding_, np.ones(X.shape[1])
+    for _ in range(11):  # one for the start, and ten rounds
+        A = np.linalg.solve(X.T @ X + np.diag(G) / mu, X.T @ Z)
+        G = 1 / (2 * np.linalg.norm(A, axis=1))
+    plain = np.linalg.norm(A, axis=1).sum() + mu * np.sum((X @ A - Z) ** 2)
+    assert model.objective_[-1] <= 1.001 * plain
+    assert (np.diff(model.objective_) < 0).all()
+
+
+@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
+def test_principal_axes_are_the_singular_vectors_and_stay_orthonormal_past_the_rank(shape):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1]))
+    values, axes = principal_axes(X, 5)
+    _, singular, expected = np.linalg.svd(X)
+    np.testing.assert_allclose(values, singular[:5] ** 2, atol=1e-10)
+    np.testing.assert_allclose(np.abs(expected[:3] @ axes), np.eye(3, 5), atol=1e-10)
+    np.testing.assert_allclose(axes.T @ axes, np.eye(5), atol=1e-10)
 
 
 def test_fssls_lanczos_and_dense_embeddings_agree(faces, monkeypatch):

@@ -2,24 +2,64 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
+from sklearn.linear_model import Ridge
 
 from jsrdr import FSSL, L1GJSRDR, LPP, RDR, SAIR
 from jsrdr.graphs import unit_rows
 
 PAPER = L1GJSRDR(solver="paper", random_state=0)
 WITH_LABELS = [L1GJSRDR(), PAPER, RDR(), FSSL(), LPP(), SAIR()]
-WITHOUT_LABELS = [method(supervised=False) for method in (L1GJSRDR, RDR, FSSL, LPP)]
 
 
-@pytest.mark.parametrize("model", WITH_LABELS + WITHOUT_LABELS, ids=repr)
-@pytest.mark.parametrize(("step", "noise"), [(1, 0), (1, 1e-3), (3, 1e-3)])
-def test_copies_change_no_distance_between_features(faces, model, step, noise):
+@pytest.fixture(scope="module")
+def batches():
+    """400 samples, measured in 20 tight batches, with the class in three of 30 features."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 400)
+    X = np.tile(3 * rng.normal(size=(20, 30)), (20, 1)) + 0.15 * rng.normal(size=(400, 30))
+    return X + 0.6 * np.eye(3, 30)[y], y
+
+
+def accuracy(features, y):
+    """By nearest neighbour, with the first half of the samples known."""
+    known, asked = np.split(features, 2)
+    return np.mean(y[cdist(asked, known).argmin(axis=1)] == y[len(known) :])
+
+
+@pytest.mark.parametrize("supervised", [True, False])
+@pytest.mark.parametrize("graph", ["l1", "knn"])
+@pytest.mark.parametrize("noise", [0, 1e-7])
+def test_copies_share_the_edges_of_their_original(faces, graph, supervised, noise):
     X, y = faces
-    copies = 3 * X[::step] + noise * np.random.default_rng(0).normal(size=X[::step].shape)
-    expected = clone(model).fit_transform(X, y)
-    features = clone(model).fit(np.vstack([X, copies]), np.r_[y, y[::step]]).transform(X)
-    np.testing.assert_allclose(features @ features.T, expected @ expected.T, atol=1e-6)
+    origin = np.r_[np.arange(len(X)), np.arange(0, len(X), 3), 0]
+    copies = X[origin] + noise * np.random.default_rng(0).normal(size=X[origin].shape)
+    model = RDR(3, graph=graph, supervised=supervised, max_iter=1)
+    expected, W = model.fit(X, y).graph_.toarray(), model.fit(copies, y[origin]).graph_.toarray()
+    sizes, apart = np.bincount(origin)[origin], origin[:, None] != origin
+    expected = expected[np.ix_(origin, origin)] / np.outer(sizes, sizes)
+    np.testing.assert_allclose(W * apart, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("model", [L1GJSRDR(), RDR(), FSSL(), LPP()], ids=repr)
+def test_samples_measured_in_tight_batches_all_keep_edges(batches, model):
+    X, y = batches
+    assert clone(model).fit(X, y).graph_.sum(axis=0).min() > 0
+
+
+def test_sair_learns_from_every_sample_of_a_tight_batch(batches):
+    X, y = batches
+    model, ridge = SAIR(loss="squared").fit(X, y), Ridge(0.01)
+    ridge.fit(unit_rows(X), y[:, None] == np.unique(y))
+    np.testing.assert_allclose(model.label_weights_.T @ model.components_, ridge.coef_, atol=1e-6)
+
+
+def test_many_exact_copies_do_not_fill_the_graph():
+    X = np.random.default_rng(0).random((4, 8)).repeat(500, axis=0)
+    W = LPP(2, supervised=False).fit(X).graph_
+    assert W.sum(axis=0).min() > 0
+    assert W.nnz < 0.25 * len(X) ** 2
 
 
 @pytest.mark.parametrize("model", [L1GJSRDR(whiten=False), RDR(), FSSL(), LPP()], ids=repr)
@@ -37,10 +77,5 @@ def test_with_few_features_the_default_still_finds_the_useful_ones(model):
     y = np.arange(200) % 20
     X = rng.normal(size=(200, 12)) * np.repeat([0.1, 1], [9, 3])
     X[:, :9] += 0.3 * rng.normal(size=(20, 9))[y]
-
-    def accuracy(features):
-        distances = np.linalg.norm(features[100:, None] - features[:100], axis=2)
-        return np.mean(y[distances.argmin(axis=1)] == y[100:])
-
     features = clone(model).fit(X[:100], y[:100]).transform(X)
-    assert accuracy(features) > accuracy(unit_rows(X)) + 0.1
+    assert accuracy(features, y) > accuracy(unit_rows(X), y) + 0.1

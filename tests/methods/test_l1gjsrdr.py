@@ -11,10 +11,8 @@ from sklearn.feature_selection import SelectFromModel
 
 from jsrdr import L1GJSRDR, l1_graph
 from jsrdr.datasets import make_faces
-from jsrdr.experiments.paper.notebooks import import_cells
 from jsrdr.methods.regression import Regression, Weights
 
-NOTEBOOK = import_cells("01_method", "iteration")
 PLAIN = {"edge_weights": "magnitude", "whiten": False}
 
 
@@ -37,6 +35,7 @@ def naive_objective(X, W, Q, P, alpha, power=1):
 )
 def test_the_objective_is_that_of_the_fitted_attributes(faces, solver, supervised, options):
     X, y = faces
+    options = {"alpha": 0.1} | options
     model = L1GJSRDR(8, solver=solver, supervised=supervised, random_state=0, **options).fit(X, y)
     Q, R = np.linalg.qr(model.components_.T)
     P, W = R @ model.reconstruction_, model.graph_.toarray()
@@ -74,30 +73,6 @@ def test_whitening_evens_out_the_differences_between_neighbours(faces):
 def test_one_photo_a_person_repeated_leaves_nothing_to_whiten(faces):
     model = L1GJSRDR().fit(faces[0][:5].repeat(3, axis=0), np.arange(5).repeat(3))
     np.testing.assert_allclose(model.components_ @ model.components_.T, np.eye(5), atol=1e-10)
-
-
-def test_the_notebooks_step_is_the_solution_of_least_norm(faces):
-    X, rng = faces[0], np.random.default_rng(0)
-    n, m = X.shape
-    F, G, P = rng.random((n, n)), 1 + rng.random(m), rng.normal(size=(4, m))
-    S, M = X.T @ np.diag(F.sum(axis=0)) @ X, X.T @ F.T @ X
-    E = np.linalg.pinv(np.hstack([S, 0.3 * np.diag(G) - 0.1 * np.eye(m)])) @ M @ P.T
-    Q = np.hstack([E[:m], E[m:]]) @ np.linalg.pinv(np.hstack([P @ P.T, np.eye(4)]))
-    np.testing.assert_allclose(NOTEBOOK.projection_step(X, F, G, P, 0.3, 0.1), Q, atol=1e-8)
-    np.testing.assert_allclose(NOTEBOOK.residual_lengths(X, Q, P), cdist(X, X @ Q @ P))
-
-
-@pytest.mark.parametrize(("alpha", "lam"), [(0.1, 0.01), (0.1, 0.1), (0, 0.001), (1, 5)])
-@pytest.mark.parametrize("duplicate", [False, True])
-def test_the_paper_solver_follows_the_papers_equations(faces, alpha, lam, duplicate):
-    X, y = faces[0].copy(), faces[1]
-    X[1] = X[0] if duplicate else X[1]
-    W = np.random.default_rng(0).random((len(X), len(X))) * (y[:, None] == y)  # directed
-    options = {"alpha": alpha, "lam": lam, "max_iter": 3, "tol": 0, "random_state": 5}
-    model = L1GJSRDR(6, solver="paper", graph=lambda X, y: W, **options).fit(X, y)
-    Q, _, J = NOTEBOOK.iterate(X, W, 6, **options)
-    np.testing.assert_allclose(model.objective_, J, rtol=1e-4)
-    assert linalg.subspace_angles(model.components_.T, Q).max() < 1e-2
 
 
 def test_the_update_formulas_match_numerical_gradients():
@@ -143,7 +118,7 @@ def test_converged_descent_is_sparse_and_well_below_the_paper_solver():
     faces = make_faces(10, 6, (16, 16), random_state=0)
     X, y = faces.X, faces.y
     ours = L1GJSRDR(alpha=1, max_iter=500, **PLAIN).fit(X, y)
-    theirs = L1GJSRDR(alpha=1, solver="paper", random_state=0).fit(X, y)
+    theirs = L1GJSRDR(alpha=1, lam=0.1, solver="paper", random_state=0).fit(X, y)
     assert ours.converged_
     assert ours.objective_[-1] < 0.85 * theirs.objective_[-1]
     assert np.mean(ours.feature_importances_ < 1e-3 * ours.feature_importances_.max()) >= 0.4

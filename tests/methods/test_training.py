@@ -21,6 +21,21 @@ def test_edge_weights_are_what_they_say(faces, method):
         np.testing.assert_allclose(model.graph_.toarray(), W, atol=1e-4)
 
 
+@pytest.mark.parametrize("method", [L1GJSRDR, RDR, FSSL, LPP])
+def test_edge_weights_apply_to_any_graph_and_by_default_leave_it_alone(faces, method):
+    X, y = faces
+    C = np.triu(X @ X.T, 1) * (y[:, None] == y)
+    for name, W in {
+        None: C,
+        "positive": C,
+        "magnitude": (C + C.T) / 2,
+        "binary": C + C.T > 0,
+    }.items():
+        model = method(3, graph=lambda X, y: C, edge_weights=name).fit(X, y)
+        np.testing.assert_array_equal(model.graph_.toarray(), W)
+    assert set(method(3, graph="knn", edge_weights="binary").fit(X, y).graph_.data) == {1}
+
+
 # Each parameter that a shared value could depend on is changed once.
 CHANGES = {
     "n_components": [2],
@@ -29,12 +44,13 @@ CHANGES = {
     "whiten": [True, False],
     "mu": [30.0],
     "variance": [0.9],
-    "loss": ["squared"],
+    "loss": ["squared", lambda r: (r**1.5, 1.5 * r**0.5), lambda r: (np.log1p(r), 1 / (1 + r))],
+    "q_step": ["both", "exact"],
     "normalize": [False],
     "supervised": [False],
     "graph": ["l1", "knn", lambda X, y: y[:, None] == y, lambda X, y: (X @ X.T) ** 2],
     "graph_penalty": [0.03],
-    "edge_weights": ["positive"],
+    "edge_weights": ["positive", "binary"],
     "n_neighbors": [2],
     "n_features_to_select": [20],
     "random_state": [1],
