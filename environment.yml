@@ -8,7 +8,6 @@ dependencies:
   - python=3.12
   - filelock>=3.13
   - h5py>=3.11
-  - jinja2>=3.1.2
   - joblib>=1.5
   - matplotlib-base>=3.8.4
   - numba>=0.61

@@ -59,15 +59,16 @@ def test_the_reference_lists_every_public_name_and_argument(package):
 
 
 @pytest.mark.parametrize(
-    ("page", "notebook", "start"),
+    ("notebook", "name"),
     [
-        ("README.md", "05_verdicts", "| Claim | Section |"),
-        ("docs/verdicts.md", "10_readings", "| Database | Labels | SAIR |"),
+        ("05_verdicts", "verdicts_yaleb"),
+        ("04_training_size", "table2_yaleb_without_labels"),
+        ("04_training_size", "table2_yaleb_with_labels"),
     ],
 )
-def test_the_manual_shows_the_tables_that_the_notebooks_computed(page, notebook, start):
+def test_the_readme_and_figures_hold_the_tables_that_the_notebooks_computed(notebook, name):
     cells = nbformat.read(ROOT / "notebooks" / f"{notebook}.ipynb", as_version=4).cells
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
-    texts = [output.get("data", {}).get("text/markdown", "") for output in outputs]
-    table = next(text for text in texts if text.startswith(start)).partition("\n\n")[0]
-    assert table in (ROOT / page).read_text("utf-8")
+    saved = (ROOT / "figures" / f"{name}.md").read_text("utf-8")
+    assert saved in [output.get("data", {}).get("text/markdown") for output in outputs]
+    assert saved.partition("\n\n")[0] in (ROOT / "README.md").read_text("utf-8")

@@ -12,8 +12,11 @@ import venv
 from importlib.metadata import distribution
 from pathlib import Path
 
+import numpy as np
 import pytest
 from packaging.requirements import Requirement
+
+from jsrdr.datasets import make_faces
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
@@ -48,6 +51,18 @@ ours = make_pipeline(jsrdr.L1GJSRDR(), KNeighborsClassifier(1))
 for model in (ours, RobustFaceClassifier()):
     assert model.fit(faces.X[train], faces.y[train]).score(faces.X[test], faces.y[test]) > 0.8
 """
+RECORD_AND_NOTEBOOKS = """
+import sys
+from pathlib import Path
+
+from jsrdr.experiments.__main__ import main
+from jsrdr.experiments.protocol import NOTEBOOKS, load_recorded
+
+assert NOTEBOOKS.is_relative_to(sys.prefix)
+assert load_recorded("orl")["trial"].nunique() == 20
+main(["reproduce", "--dataset", "mine.npz", "--output", "out", "--n-jobs", "1"])
+assert Path("out/mine/figures/figure2_mine.png").exists()
+"""
 
 
 def run(*command, **options):
@@ -56,9 +71,9 @@ def run(*command, **options):
     return done.stdout
 
 
-def link_dependencies(name, site):
+def link_dependencies(name, site, extra=""):
     for needed in map(Requirement, distribution(name).requires or []):
-        if needed.marker is None or needed.marker.evaluate({"extra": ""}):
+        if needed.marker is None or needed.marker.evaluate({"extra": extra}):
             package = distribution(needed.name)
             tops = {file.parts[0] for file in package.files} - {"..", "__pycache__"}
             if new := [top for top in tops if not (site / top).is_symlink()]:
@@ -80,7 +95,19 @@ def install(requirement, home):
     run(*pip, "check", cwd=home)
     variables = {"HOME": str(home), "PATH": os.defpath, "NUMBA_DEBUG_CACHE": "1"}
     variables |= {name: value for name, value in os.environ.items() if "NUM_THREADS" in name}
-    return site / "jsrdr", lambda: run(python, "-c", LOAD_FIT_AND_SCORE, cwd=home, env=variables)
+
+    def use(program=LOAD_FIT_AND_SCORE):
+        return run(python, "-c", program, cwd=home, env=variables)
+
+    return site / "jsrdr", use
+
+
+def reproduce(package, use, home):
+    """Add the extra `notebooks` to an installation, and run its main job."""
+    link_dependencies("jsrdr", package.parent, "notebooks")
+    faces = make_faces(n_people=4, per_person=8, image_shape=(12, 12))
+    np.savez(home / "mine.npz", X=faces.X.reshape(-1, 12, 12), y=faces.y)
+    assert "Best mean accuracy" in use(RECORD_AND_NOTEBOOKS)
 
 
 def test_a_wheel_works_and_compiles_once_even_where_it_cannot_write(tmp_path):
@@ -94,6 +121,7 @@ def test_a_wheel_works_and_compiles_once_even_where_it_cannot_write(tmp_path):
     assert "data saved" in first
     assert "data loaded" in second
     assert "data saved" not in second
+    reproduce(package, use, tmp_path)
     assert set(package.rglob("*")) == before
 
 
@@ -102,3 +130,4 @@ def test_a_git_address_works(tmp_path):
     package, use = install(f"git+{ROOT.as_uri()}", tmp_path)
     use()
     assert list(package.rglob("*.nbi")), "the compiled solver should be cached beside its source"
+    reproduce(package, use, tmp_path)

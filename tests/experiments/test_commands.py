@@ -2,12 +2,14 @@ import os
 import subprocess
 import sys
 
+import nbformat
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.preprocessing import Normalizer
 
 from jsrdr.datasets import DatasetNotFoundError, make_faces
-from jsrdr.experiments import load_results
+from jsrdr.experiments import load_results, run_experiment
 from jsrdr.experiments.__main__ import main
 from jsrdr.experiments.paper import commands
 from jsrdr.experiments.protocol import load_recorded
@@ -24,18 +26,38 @@ def test_reproduce_executes_the_notebooks_on_a_console_without_greek(tmp_path):
         capture_output=True,
         encoding="cp1252",
     )
-    # libzmq sometimes reports a race in a finished kernel's shutdown, which we cannot prevent.
-    complaints = [line for line in run.stderr.splitlines() if "(src/signaler.cpp" not in line]
-    assert (run.returncode, complaints) == (0, [])
-    assert "\n\n\n" not in run.stdout
+    assert run.returncode == 0, run.stderr
+    assert "100%" in run.stderr  # the progress bar
+    assert "Warning" not in run.stderr
     folder = tmp_path / "out" / "mine"
     rows = load_results(folder / "results").query("method == 'Raw pixels' and per_class == 3")
-    printed = next(line for line in run.stdout.splitlines() if line.startswith("Raw pixels"))
+    printed = next(line for line in run.stdout.splitlines() if "Raw pixels" in line)
     assert float(printed.split()[2]) == pytest.approx(100 * rows["accuracy"].mean(), abs=0.051)
-    assert "| 6. It beats RDR | 3.3.2 |" in run.stdout
-    assert (folder / "figures" / "mine_dimension.pdf").exists()
+    assert "Claim" not in run.stdout
+    for name in "figure1_mine.png", "figure2_mine.png", "table2_mine_without_labels.md":
+        assert name in run.stdout
+        assert (folder / "figures" / name).exists()
+    # All three notebooks ran at 5 images a person, and kept each other's rows.
+    assert not list(folder.rglob("superseded"))
+    at_five = load_results(folder / "results").query("per_class == 5")
+    assert set(at_five["variant"]) == {"", "surface", "dimension"}
     for notebook in folder.glob("*.ipynb"):  # No finding is about another database.
         assert "Extended Yale B," not in notebook.read_text("utf-8"), notebook.name
+
+
+def test_a_kernels_warnings_are_passed_on_and_its_error_is_short(tmp_path, monkeypatch, capsys):
+    sources = [
+        "import warnings; warnings.warn('look out')",
+        "error = KeyError('no such face'); error.add_note('In trial 3.'); raise error",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": ""}
+    nbformat.write(notebook, tmp_path / "study.ipynb")
+    monkeypatch.setattr(commands, "NOTEBOOKS", tmp_path)
+    with pytest.raises(ValueError) as error:
+        commands.execute("study", None)
+    assert str(error.value) == "study stopped. KeyError: 'no such face'\nIn trial 3."
+    assert "look out" in capsys.readouterr().err
 
 
 @pytest.fixture
@@ -66,7 +88,7 @@ def test_ar_is_recorded_from_a_folder_named_like_it(tmp_path, monkeypatch):
     rows = load_results("data/results").query("method == 'L1G-JSRDR'")
     assert set(rows.groupby(["per_class", "block"]).groups) == {(5, 0), (7, 0), (9, 0)}
     assert set(rows["param_alpha"]) == {0.01, 0.1}
-    assert "9 a person" in (tmp_path / "figures/ar_accuracy_supervised.md").read_text("utf-8")
+    assert "9 a person" in (tmp_path / "figures/table1_ar_with_labels.md").read_text("utf-8")
 
 
 def test_recording_ar_without_a_copy_says_how_to_get_one(tmp_path, monkeypatch):
@@ -90,7 +112,9 @@ def only(monkeypatch, faces):
         monkeypatch.setattr(commands, "load_dataset", load)
         monkeypatch.setattr(commands, "load_recorded", lambda folder: None)
         monkeypatch.setattr(commands, "headline", str)
+        monkeypatch.setattr(commands, "agreement", str)
         monkeypatch.setattr("pathlib.Path.read_text", lambda *_, **__: "")
+        monkeypatch.setattr("pathlib.Path.iterdir", lambda _: [])
 
     return allow
 
@@ -103,7 +127,7 @@ def test_recording_afresh_deletes_only_the_named_studies(only, executed, tmp_pat
         (tmp_path / file).touch()
     main(["record", "orl", "--afresh", "--results", str(tmp_path)])
     assert [(tmp_path / file).exists() for file in files] == [False, False, True, True]
-    assert sorted(name[:2] for name, _ in executed) == ["02", "03", "04", "09", "10"]
+    assert sorted(name[:2] for name, _ in executed) == ["02", "03", "04", "09"]
 
 
 def test_reproduce_uses_the_real_sets_that_it_finds(only, capsys):
@@ -112,21 +136,25 @@ def test_reproduce_uses_the_real_sets_that_it_finds(only, capsys):
     assert "Skipping yaleb. Get yaleb from its owner." in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("trials", "on_orl"), [("2", ["04"]), ("20", ["04", "02", "03", "09", "10"])]
-)
-def test_a_quick_run_gives_orl_its_table_only(only, executed, tmp_path, trials, on_orl):
+def test_a_quick_run_makes_the_papers_table_and_figures_and_stops(only, executed, tmp_path):
     only("yaleb", "orl")
-    main(["reproduce", "--trials", trials, "--output", str(tmp_path)])
-    assert [name[:2] for name, given in executed if given.get("dataset") == "orl"] == on_orl
-    assert {given["quick"] for _, given in executed if "quick" in given} == {trials == "2"}
+    main(["reproduce", "--output", str(tmp_path)])
+    calls = [(name[:2], given["dataset"], given["quick"]) for name, given in executed]
+    assert calls == [("04", "yaleb", True), ("02", "yaleb", True), ("03", "yaleb", True)]
+
+
+def test_a_full_run_ends_each_database_with_its_verdicts(only, executed, tmp_path):
+    only("yaleb", "orl")
+    main(["reproduce", "--trials", "20", "--output", str(tmp_path)])
+    assert [name[:2] for name, _ in executed] == 2 * ["04", "02", "03", "09", "10", "05"]
+    assert not any(given.get("quick") for _, given in executed)
 
 
 def test_a_named_set_that_cannot_be_had_is_an_error(only, tmp_path):
     only()
     with pytest.raises(SystemExit, match="Get yaleb from its owner"):
         main(["reproduce", "--dataset", "yaleb", "--output", str(tmp_path / "run")])
-    assert not list(tmp_path.iterdir())
+    assert not os.listdir(tmp_path)
 
 
 def test_reproduce_falls_back_to_generated_faces_and_says_so(only, executed, tmp_path, capsys):
@@ -140,9 +168,18 @@ def test_reproduce_falls_back_to_generated_faces_and_says_so(only, executed, tmp
 def test_the_headline_sets_a_run_beside_the_record():
     recorded = load_recorded("orl")
     run = recorded.query("trial < 2")
-    lines = commands.headline(run.assign(accuracy=run["accuracy"] / 2)).splitlines()
-    pixels = next(line for line in lines if line.startswith("Raw pixels")).split()[2:4]
+    halved = run.assign(accuracy=run["accuracy"] / 2 - 0.02)
+    lines = commands.headline(halved).splitlines()
+    pixels = next(line for line in lines if "Raw pixels" in line).split()[2:4]
     rows = recorded.query("method == 'Raw pixels' and per_class == 3")
-    expected = [50 * rows.query("trial < 2")["accuracy"].mean(), 100 * rows["accuracy"].mean()]
+    expected = [50 * rows.query("trial < 2")["accuracy"].mean() - 2, 100 * rows["accuracy"].mean()]
     assert [float(value) for value in pixels] == pytest.approx(expected, abs=0.051)
-    assert lines[-1].startswith("0 of ")
+    assert commands.agreement(halved).startswith(f"0 of {len(run)} ")
+    assert commands.agreement(run).startswith(f"{len(run)} of {len(run)} ")
+
+
+@pytest.mark.parametrize("name", ["my faces", "a[1]*", "faces"])
+def test_saved_runs_are_found_by_their_name_whatever_it_holds(faces, tmp_path, name):
+    for other in name, f"{name}_train2":
+        run_experiment(faces, {"Pixels": Normalizer()}, trials=1, name=other, output=tmp_path)
+    assert load_recorded(name, folder=tmp_path)["dataset"].tolist() == [name]

@@ -8,7 +8,7 @@ from jsrdr.experiments.protocol import load_recorded, protocol_for
 
 
 def test_the_record_holds_the_papers_whole_protocol():
-    rows = load_recorded("yaleb").query("family == @PAPER and variant == ''")
+    rows = load_recorded("yaleb").query("family == @PAPER and variant != 'surface'")
     assert set(rows.groupby(["per_class", "block"]).groups) == {(5, 5), (10, 5), (20, 5), (20, 10)}
     assert set(rows["param_alpha"]) == {0.01, 0.1, 1}
     assert set(rows["param_lam"]) == {0.001, 0.01, 0.1, 1, 5, 10}

@@ -1,129 +1,179 @@
-"""Intervals become verdicts, and each notebook's rules can go either way."""
+"""Each claim's rule on a few rows that were worked by hand, and how checks become verdicts."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from jsrdr.experiments.paper.grids import LABELS, PAPER, under_labels, with_and_without_labels
-from jsrdr.experiments.paper.notebooks import import_cells
-from jsrdr.experiments.paper.verdicts import (
-    NO,
-    OPEN,
-    YES,
-    Check,
-    Claim,
-    Reading,
-    judge,
-    outcomes,
-    verdict,
-)
-from jsrdr.experiments.protocol import load_recorded, protocol_for
+from jsrdr.experiments.keeping.results import TYPES, as_rows, with_parameters
+from jsrdr.experiments.paper import claims, selection
+from jsrdr.experiments.paper.grids import PAPER
+from jsrdr.experiments.paper.verdicts import Check, Claim, judge, verdict_table
+from jsrdr.experiments.protocol import protocol_for
 from jsrdr.experiments.reporting.statistics import Interval
 
-CLAIM = Claim("1", "2", "It works")
-WIN, LOSS, WIDE = Interval(3, 2, 4), Interval(-3, -4, -2), Interval(0, -42, 42)
+BLANK = {column: 0 for column, kind in TYPES.items() if kind in (int, float)}
+BLANK |= {"dataset": "orl", "per_class": 5, "block": 5, "occlude_training": True, "dimension": 9}
+
+
+def rows_of(*fits):
+    """Three trials of each (method, percent, other columns). One percent is the middle trial's.
+
+    The other two lie either side of it by a thousandth of it, so that differences have a variance.
+    """
+    records = []
+    for method, percent, columns in fits:
+        trials = percent if isinstance(percent, list) else percent * np.array([0.999, 1, 1.001])
+        for trial, value in enumerate(trials):
+            own = {"method": method, "family": method, "trial": trial, "accuracy": value / 100}
+            records.append(BLANK | own | columns)
+    return with_parameters(as_rows(records))
+
+
+def outcomes(rule, rows):
+    return [(check.claim.number, check.outcome(), str(check)) for check in rule(rows)]
+
+
+def test_the_best_inner_alpha_is_compared_with_each_end():
+    curve = {0: 20, 0.01: 50, 0.1: 60, 1: 55, 10: 70}
+    fits = [(PAPER, percent, {"params": f"alpha={alpha}"}) for alpha, percent in curve.items()]
+    worse_dimension = PAPER, 10, {"params": "alpha=0.1", "dimension": 20}
+    assert outcomes(claims.alpha_rule, rows_of(*fits, worse_dimension, ("Other", 99, {}))) == [
+        (1, "yes", "+40.0 for its best α over α = 0"),
+        (1, "no", "-10.0 for its best α over α = 10"),
+    ]
+
+
+def test_the_highest_dimension_is_compared_with_the_best_lower_one():
+    curves = {
+        PAPER: [10, 40, 30, 45],
+        "RDR": [10, 52, 30, 50],
+        "FSSL": [10, 63, 50, 60],
+        "LPP": [10, 20, 30, 37],
+        "SAIR": [10, 20, 28],
+    }
+    fits = [
+        (name, percent, {"dimension": dimension})
+        for name, curve in curves.items()
+        for dimension, percent in enumerate(curve, 1)
+    ]
+    assert outcomes(claims.dimension_rule, rows_of(*fits)) == [
+        (2, "yes", "+5.0 over its best lower dimension"),
+        (2, "yes", "+35.0 over its lowest"),
+        (3, "no", "-2.0 for RDR's highest dimension over its best lower one"),
+        (3, "yes", "+3.0 for FSSL's best lower dimension over its highest"),
+        (3, "yes", "+7.0 for LPP's highest dimension over its best lower one"),
+        (3, "yes", "+8.0 for SAIR's highest dimension over its best lower one"),
+    ]
+
+
+def test_it_is_compared_with_the_best_rival_at_each_size():
+    sizes = {
+        5: {PAPER: 60, "RDR": 40, "FSSL": 55, "LPP": 30, "SAIR": 70, "PCA": 99},
+        10: {PAPER: 80, "RDR": 77, "FSSL": 60, "LPP": 82, "SAIR": 71, "PCA": 99},
+    }
+    fits = [(name, p, {"per_class": n}) for n, row in sizes.items() for name, p in row.items()]
+    untuned = "FSSL", 10, {"per_class": 5, "params": "mu=1"}
+    assert outcomes(claims.ranking_rule, rows_of(*fits, untuned))[:-1] == [
+        (4, "no", "-10.0 against SAIR at 5 a person"),
+        (5, "yes", "+5.0 against FSSL at 5 a person"),
+        (6, "yes", "+20.0 against RDR at 5 a person"),
+        (7, "no", "-10.0 against SAIR at 5 a person"),
+        (7, "no", "-30.0 for RDR against SAIR at 5 a person"),
+        (4, "no", "-2.0 against LPP at 10 a person"),
+        (5, "no", "-2.0 against LPP at 10 a person"),
+        (6, "yes", "+3.0 against RDR at 10 a person"),
+        (7, "yes", "+9.0 against SAIR at 10 a person"),
+        (7, "yes", "+6.0 for RDR against SAIR at 10 a person"),
+    ]
+
+
+def test_stability_compares_deviations_from_each_methods_own_mean():
+    # Its deviations are 1, 1 and 2. The others' are 4, 4, 8 twice and 6, 6, 12 twice.
+    fits = {PAPER: [51, 51, 48], "RDR": [14, 14, 2], "FSSL": [84, 84, 72]}
+    fits |= {"LPP": [36, 36, 18], "SAIR": [76, 76, 58]}
+    *_, check = claims.ranking_rule(rows_of(*[(name, p, {}) for name, p in fits.items()]))
+    assert check.claim.number == 11
+    assert check.difference.mean == pytest.approx((4 + 4 + 8) / 3)
+
+
+@pytest.mark.parametrize("missing", [PAPER, "RDR", "FSSL", "LPP", "SAIR"])
+@pytest.mark.parametrize("rule", [claims.ranking_rule, claims.dimension_rule])
+def test_a_missing_method_is_an_error(rule, missing):
+    names = [name for name in (PAPER, "RDR", "FSSL", "LPP", "SAIR") if name != missing]
+    with pytest.raises(ValueError, match=f"lack {missing}"):
+        list(rule(rows_of(*[(name, 50, {}) for name in names])))
+
+
+def explanations(zero_rows=0.3, features=58):
+    own = {"variant": "own graph"}
+    kept = {PAPER: (80, 60), "RDR": (50, 20), "FSSL": (80, 40), "LPP": (50, 45)}
+    return rows_of(
+        *[(name, clean, own | {"block": 0, "zero_rows": 0.9}) for name, (clean, _) in kept.items()],
+        *[(name, heavy, own | {"block": 10}) for name, (_, heavy) in kept.items()],
+        (PAPER, 70, own | {"params": "alpha=0.1", "zero_rows": zero_rows / 3}),
+        (PAPER, 50, own | {"params": "alpha=1", "zero_rows": zero_rows}),
+        (PAPER, 66, {"variant": "other graph"}),
+        (PAPER, 63, {"variant": "squared loss", "block": 10}),
+        (PAPER, 70, {"variant": "directions", "dimension": features}),
+        ("SAIR", 70, {"variant": "directions", "dimension": 37}),
+    )
+
+
+def test_each_explanation_is_judged_on_its_own_rows():
+    sparse, directions, robust, *causes = claims.explanations_rule(explanations())
+    assert (sparse.outcome(), str(sparse)) == (
+        "yes",
+        "30% at its sparsest setting, 10% at its most accurate",
+    )
+    assert (directions.outcome(), str(directions)) == ("yes", "+21 features over SAIR")
+    # It keeps 75% of its accuracy, and its rivals 40%, 50% and 90%.
+    assert robust.difference.mean == pytest.approx(75 - 60)
+    assert [(check.claim.number, check.outcome(), str(check)) for check in causes] == [
+        (12, "yes", "+4.0 over itself on the kNN graph"),
+        (13, "no", "-3.0 over itself with a squared loss"),
+    ]
+
+
+def test_no_zero_row_and_fewer_features_than_people_fail():
+    sparse, directions, *_ = claims.explanations_rule(explanations(zero_rows=0, features=37))
+    assert (sparse.outcome(), directions.outcome()) == ("no", "no")
+
+
+WIN, NARROW_WIN = Interval(9, 8, 10), Interval(0.3, 0.2, 0.4)
+LOSS, WIDE, ONE_TRIAL = Interval(-3, -4, -2), Interval(-5, -42, 32), Interval(9, np.nan, np.nan)
 
 
 @pytest.mark.parametrize(
-    ("difference", "expected"),
+    ("differences", "expected"),
     [
-        (WIN, YES),
-        (LOSS, NO),
-        (WIDE, OPEN),
-        (Interval(0.3, 0.2, 0.4), NO),
-        (Interval(1.2, 0.8, 1.6), OPEN),
-        (Interval(9, np.nan, np.nan), OPEN),
+        ([WIN, NARROW_WIN, WIN], "yes: +0.3"),
+        ([WIN, WIDE], "unclear: -5.0"),
+        ([WIN, LOSS, WIDE], "no: -3.0"),
+        ([ONE_TRIAL, NARROW_WIN], "unclear: +9.0"),
     ],
 )
-def test_a_check_needs_its_whole_interval_past_the_margin(difference, expected):
-    assert Check(CLAIM, "", difference).outcome() == expected
+def test_the_least_favourable_check_decides(differences, expected):
+    checks = [Check(Claim(1, "2", "It works"), found, "{:+.1f}") for found in differences]
+    assert verdict_table({"Verdict": checks}).frame["Verdict"].tolist() == [expected]
 
 
-def verdict_of(plain, held=()):
-    readings = {Reading(labels): found for labels, found in zip("ab", plain, strict=True)}
-    readings |= {
-        Reading(labels, "λ", "1"): found for labels, found in zip("ab", held, strict=False)
-    }
-    frames = {r: pd.DataFrame({"dataset": "d", "found": found}) for r, found in readings.items()}
-    return verdict(judge(lambda rows: [Check(CLAIM, "", d) for d in rows["found"]], frames))
+def test_each_claim_has_a_number_of_its_own():
+    numbers = [claim.number for claim in vars(claims).values() if isinstance(claim, Claim)]
+    assert numbers == list(range(1, 14))
 
 
-@pytest.mark.parametrize(
-    ("plain", "held", "expected"),
-    [
-        ([[WIN], [WIN]], [[LOSS], [LOSS]], YES),
-        ([[WIN, LOSS], [WIDE, LOSS]], [[LOSS], [LOSS]], NO),
-        ([[LOSS], [LOSS]], [[WIDE], [LOSS]], OPEN),
-        ([[WIN], [WIN, WIDE]], [], OPEN),
-        ([[WIN], [LOSS]], [], "depends on the labels"),
-        ([[LOSS], [LOSS]], [[WIN], [WIN]], "depends on λ"),
-        ([[LOSS], [LOSS]], [[WIN], [LOSS]], "depends on the labels and λ"),
-    ],
-)
-def test_the_four_verdicts(plain, held, expected):
-    assert verdict_of(plain, held) == expected
-
-
-@pytest.fixture(scope="module")
-def recorded():
-    return load_recorded("orl"), load_recorded("orl", study="explanations")
-
-
-def test_each_reading_of_the_labels_takes_its_own_rows(recorded):
-    rows = recorded[0].query("variant == '' and trial == 0")
-    used = {
-        labels: under_labels(rows, labels).groupby("method")["supervised"].unique().map(list)
-        for labels in LABELS
-    }
-    found = [[labelled[name] for name in (PAPER, "RDR", "SAIR")] for labelled in used.values()]
-    assert found == [[[False], [False], [True]], [[True]] * 3, [[True], [False], [True]]]
-
-
-def world(rows, sign):
-    """Results in which every effect runs the paper's way (sign 1), or the other (sign -1)."""
-    ours, fssl, sair = (rows["family"] == name for name in (PAPER, "FSSL", "SAIR"))
-    effect = (
-        0.10 * ours
-        - 0.15 * sair
-        - 0.03 * (ours & rows["param_alpha"].isin([0, 10]))
-        - 0.03 * rows["variant"].isin(["other graph", "squared loss"])
-        - 0.20 * ((rows["block"] == 10) & ~ours)
+def test_only_a_method_known_to_have_had_no_labels_is_shown_without_them():
+    rows = rows_of(
+        ("Mine", 50, {"supervised": True}),
+        ("Unknown", 50, {"supervised": None}),
+        ("Mine (unsupervised)", 50, {"supervised": False}),
+        ("SAIR", 50, {"supervised": True}),
+        ("Mine, surface", 50, {"supervised": False, "variant": "surface"}),
+        ("Other block", 50, {"supervised": False, "block": 10}),
     )
-    effect += np.where(fssl, -0.002, 0.002) * rows["dimension"].clip(upper=60)
-    unsteady = ours if sign < 0 else ~ours
-    scatter = np.where(unsteady, 0.03, 0.001) * (rows["trial"] % 2)
-    counts = rows["variant"] == "directions"
-    return rows.assign(
-        accuracy=0.5 + sign * effect + scatter,
-        zero_rows=rows["zero_rows"] * 0 + max(0, sign / 2),
-        dimension=rows["dimension"].mask(counts, 40 + 20 * sign),
-    )
-
-
-@pytest.mark.parametrize(("sign", "expected"), [(1, YES), (-1, NO)])
-def test_every_rule_can_go_either_way(recorded, sign, expected):
-    sections, explanations = (world(rows.query("trial < 10"), sign) for rows in recorded)
-    rows_of = dict.fromkeys(["02_regularisation", "03_dimension", "04_training_size"], sections)
-    checks = pd.concat(
-        import_cells(notebook, "study").check_claims(protocol_for("orl"), rows)
-        for notebook, rows in (rows_of | {"09_explanations": explanations}).items()
-    )
-    plain = outcomes(checks.query("choice == ''"))
-    assert len(plain) == 13 * len(LABELS)
-    assert plain.query("outcome != @expected")["Claim"].unique().tolist() == []
-
-
-def test_the_exact_step_solves_equation_13():
-    random = np.random.default_rng(0)
-    X, F, G = random.random((12, 20)), random.random((12, 12)), 1 + random.random(20)
-    P, alpha, lam = random.standard_normal((4, 20)), 0.3, 0.4
-    Q = import_cells("10_readings", "study").exact_step(X, F, G, P, alpha, lam)
-    S, M = X.T @ np.diag(F.sum(axis=0)) @ X, X.T @ F.T @ X
-    np.testing.assert_allclose(S @ Q @ P @ P.T + alpha * G[:, None] * Q - lam * Q, M @ P.T)
-
-
-def test_no_run_with_labels_is_shown_as_having_none(recorded):
-    shown = with_and_without_labels(recorded[0].query("variant == '' and trial == 0"))
-    without = shown[shown["labels"] == "no labels"]
-    assert not without["supervised"].any()
-    assert set(shown["method"]) - set(without["method"]) == {"SAIR", "Shrinkage LDA"}
+    table = selection.table_rows(rows, protocol_for("orl"))
+    shown = table.groupby("labels")["method"].unique().map(list).to_dict()
+    assert shown == {"Without labels": ["Mine"], "With labels": ["Mine", "Unknown", "SAIR"]}
+    # A rule sees SAIR on both sides, and no other method with labels on the first.
+    seen = judge((lambda part: pd.unique(part["method"]).tolist(), table))
+    assert seen == {"Without labels": ["Mine", "SAIR"], "With labels": ["Mine", "Unknown", "SAIR"]}

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 
 from jsrdr.experiments.protocol import ALPHAS, LAMS
-from jsrdr.experiments.running.trials import Method
+from jsrdr.experiments.running.trials import Method, as_method
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
 
 PAPER, DESCENT = "L1G-JSRDR", "L1G-JSRDR descent"
@@ -64,10 +64,6 @@ def paper_methods(
         "PCA": Method(Pipeline([unit, pca])),
         "Shrinkage LDA": Method(Pipeline([unit, pca, lda]), {"lda__shrinkage": [0.01, 0.1, 0.5]}),
     }
-
-
-def as_method(entry: Any) -> Method:
-    return Method(*entry) if isinstance(entry, tuple | list) else Method(entry)
 
 
 def as_variant(methods: Mapping[str, Any], variant: str) -> dict[str, Method]:

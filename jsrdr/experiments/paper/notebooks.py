@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 
 from jsrdr.datasets import Dataset, load_dataset
 from jsrdr.experiments.keeping.results import safe_name
-from jsrdr.experiments.paper.grids import as_method
 from jsrdr.experiments.protocol import QUICK_LAMS, RECORDED, Protocol, load_recorded, protocol_for
 from jsrdr.experiments.reporting.markup import Table, save
 from jsrdr.experiments.running.runner import run_experiment
+from jsrdr.experiments.running.trials import as_method
 
 
 def choose_data(
