@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from jsrdr.experiments import load_results, run_experiment, summarise
 from jsrdr.experiments.keeping import storage
+from jsrdr.experiments.running import timing
 
 METHODS = {"PCA": PCA(3)}
 # Forking spares each process the seconds that importing takes.
@@ -82,6 +83,7 @@ def by_trial(results):
 
 
 def test_a_run_reads_its_file_once_however_many_trials_it_adds(faces, tmp_path, monkeypatch):
+    monkeypatch.setattr(timing, "perf_counter", lambda: 0.0)  # A new time would be written too.
     path, reads, read_rows = tmp_path / "run.csv", [], storage.read_rows
     run_experiment(faces, METHODS, trials=1, output=path)
     monkeypatch.setattr(storage, "read_rows", lambda path: reads.append(path) or read_rows(path))

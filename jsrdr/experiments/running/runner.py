@@ -331,8 +331,9 @@ def show_progress(
         def advance(finished: Iterable[Unit]) -> None:
             waiting.difference_update(finished)
             done = round(start + trials * (1 - len(waiting) / len(wanted)), 2)
-            # Set and not added to, since a sum of fractions would read 2.9999999999999996.
-            bar.n = int(done) if done.is_integer() else done
-            bar.refresh()
+            if done != bar.n:
+                # Set and not added to, since a sum of fractions would read 2.9999999999999996.
+                bar.n = int(done) if done.is_integer() else done
+                bar.refresh()
 
         yield advance
