@@ -34,7 +34,11 @@ GRIDS = {
     "FSSL without labels": (
         FSSL(supervised=False),
         # Many neighbours make Z small, and then a small mu makes the projection zero.
-        [{"mu": [10.0, 30.0, 100.0]} | FEW, {"mu": [30.0, 100.0, 300.0, 1000.0]} | MANY],
+        [
+            {"mu": [3.0, 5.0], "n_neighbors": [1]},
+            {"mu": [10.0, 30.0, 100.0]} | FEW,
+            {"mu": [30.0, 100.0, 300.0, 1000.0]} | MANY,
+        ],
     ),
     "LPP": (LPP(), {"variance": [0.9, 0.95, 0.99, 1.0]} | WITHIN_CLASS),
     "LPP without labels": (

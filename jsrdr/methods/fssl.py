@@ -31,8 +31,8 @@ class FSSL(GraphProjection):
     """Embeds the graph as Z, then minimises ``‖A‖₂,₁ + mu · ‖XA − Z‖²``.
 
     A small ``mu`` gives a sparser A. The penalty couples A's columns, so the first k of them are
-    not the fit with k components. The other parameters and attributes are as in
-    :class:`L1GJSRDR`.
+    not the fit with k components. By default ``mu`` and ``n_neighbors`` are 100 and 5 with labels,
+    and 10 and 1 without. The other parameters and attributes are as in :class:`L1GJSRDR`.
 
     Attributes
     ----------
@@ -52,7 +52,7 @@ class FSSL(GraphProjection):
 
     _may_be_none = (*GraphProjection._may_be_none, "mu")
     _with_labels: ClassVar = {"mu": 100.0, "n_neighbors": 5}
-    _without_labels: ClassVar = {"mu": 100.0, "n_neighbors": 5}
+    _without_labels: ClassVar = {"mu": 10.0, "n_neighbors": 1}
 
     def __init__(
         self,

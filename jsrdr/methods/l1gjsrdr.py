@@ -17,8 +17,8 @@ from jsrdr.numerics.linalg import column_signs, principal_rotation
 
 # What None means for each solver. The descent stops early because a lower objective is not better
 # recognition: docs/method.md has the evidence.
-DESCENT = {"alpha": 0.1, "max_iter": 1, "tol": 1e-6}
-PAPER = {"alpha": 0.1, "lam": 1.0, "max_iter": 30, "tol": 1e-3}
+DESCENT = {"max_iter": 1, "tol": 1e-6}
+PAPER = {"max_iter": 30, "tol": 1e-3}
 # Our additions trust every edge to join images of one person, so by default they need labels.
 ADDITIONS = {"edge_weights": "binary", "whiten": True}
 NO_ADDITIONS = {"edge_weights": "magnitude", "whiten": False}
@@ -118,7 +118,7 @@ class L1GJSRDR(GraphProjection):
         self,
         n_components: int | None = None,
         *,
-        alpha: float | None = None,
+        alpha: float = 0.1,
         supervised: bool = True,
         graph_penalty: float = 0.01,
         edge_weights: str | None = None,
@@ -127,7 +127,7 @@ class L1GJSRDR(GraphProjection):
         loss: str | Loss = "l21",
         solver: str = "descent",
         q_step: str = "second",
-        lam: float | None = None,
+        lam: float = 1.0,
         whiten: bool | None = None,
         n_features_to_select: int | None = None,
         max_iter: int | None = None,
@@ -190,13 +190,12 @@ class L1GJSRDR(GraphProjection):
             problem, memo = problem.on_features(kept), Memo()
             d = self._dimension(problem.X, d, memo, task.automatic)
 
-        alpha = self._setting("alpha")
         if self.solver == "descent":
-            rounds = descent.descend(problem, self._start(problem, d, memo), alpha)
+            rounds = descent.descend(problem, self._start(problem, d, memo), self.alpha)
         else:
             q_step = getattr(memo.get("Q step", lambda: paper.QStep(problem)), self.q_step)
             random = check_random_state(self.random_state)
-            rounds = paper.iterate(problem, q_step, d, alpha, self._setting("lam"), random)
+            rounds = paper.iterate(problem, q_step, d, self.alpha, self.lam, random)
         fit = self._iterate(rounds, self._setting("max_iter"), self._setting("tol"))
 
         # J is blind to any invertible map of the features, since P takes its inverse.

@@ -22,7 +22,8 @@ from jsrdr.numerics.linalg import (
 class LPP(GraphProjection):
     """The top solutions of ``XᵀWXa = ηXᵀDXa`` after PCA, scaled to unit length.
 
-    ``variance`` is the share of the variance that the PCA keeps. The other parameters and
+    ``variance`` is the share of the variance that the PCA keeps. By default it and
+    ``n_neighbors`` are 0.99 and 5 with labels, and 0.95 and 1 without. The other parameters and
     attributes are as in :class:`L1GJSRDR`; nothing is iterated.
 
     Attributes
@@ -44,7 +45,7 @@ class LPP(GraphProjection):
 
     _may_be_none = (*GraphProjection._may_be_none, "variance")
     _with_labels: ClassVar = {"variance": 0.99, "n_neighbors": 5}
-    _without_labels: ClassVar = {"variance": 0.99, "n_neighbors": 5}
+    _without_labels: ClassVar = {"variance": 0.95, "n_neighbors": 1}
 
     def __init__(
         self,

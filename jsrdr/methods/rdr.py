@@ -15,8 +15,9 @@ from jsrdr.methods.ridge import ridge_rounds
 class RDR(GraphProjection):
     """Minimises ``Σᵢⱼ Wᵢⱼ‖xᵢ − xⱼQP‖ + alpha · ‖P‖²`` subject to ``QᵀQ = I``.
 
-    ``alpha`` is the ridge on P, and Q's columns come in the order of their eigenvalues. The other
-    parameters and the attributes are as in :class:`L1GJSRDR` without whitening.
+    ``alpha`` is the ridge on P, and Q's columns come in the order of their eigenvalues. By
+    default ``n_neighbors`` is 5 with labels and 1 without. The other parameters and the
+    attributes are as in :class:`L1GJSRDR` without whitening.
 
     References
     ----------
@@ -29,15 +30,14 @@ class RDR(GraphProjection):
     (150, 2)
     """
 
-    _may_be_none = (*GraphProjection._may_be_none, "alpha")
-    _with_labels: ClassVar = {"alpha": 0.1, "n_neighbors": 5}
-    _without_labels: ClassVar = {"alpha": 0.1, "n_neighbors": 5}
+    _with_labels: ClassVar = {"n_neighbors": 5}
+    _without_labels: ClassVar = {"n_neighbors": 1}
 
     def __init__(
         self,
         n_components: int | None = None,
         *,
-        alpha: float | None = None,
+        alpha: float = 0.1,
         supervised: bool = True,
         graph: Graph = "knn",
         n_neighbors: int | None = None,
@@ -66,7 +66,6 @@ class RDR(GraphProjection):
         problem = task.memo.get("regression", lambda: Regression.on_graph(task.X, self.graph_))
         problem = replace(problem, loss=self.loss)
         d = self._dimension(problem.X, task.wanted, task.memo.within("inputs"), task.automatic)
-        rounds = ridge_rounds(problem, d, self._setting("alpha"))
-        fit = self._iterate(rounds, self.max_iter, self.tol)
+        fit = self._iterate(ridge_rounds(problem, d, self.alpha), self.max_iter, self.tol)
         self.reconstruction_ = fit.P
         return fit.Q

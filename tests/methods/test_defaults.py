@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 from jsrdr import FSSL, L1GJSRDR, LPP, RDR, SAIR
-from jsrdr.graphs import unit_rows
+from jsrdr.graphs import knn_graph, unit_rows
 
 PAPER = L1GJSRDR(solver="paper", random_state=0)
 WITH_LABELS = [L1GJSRDR(), PAPER, RDR(), FSSL(), LPP(), SAIR()]
@@ -35,7 +35,7 @@ def test_copies_share_the_edges_of_their_original(faces, graph, supervised, nois
     X, y = faces
     origin = np.r_[np.arange(len(X)), np.arange(0, len(X), 3), 0]
     copies = X[origin] + noise * np.random.default_rng(0).normal(size=X[origin].shape)
-    model = RDR(3, graph=graph, supervised=supervised, max_iter=1)
+    model = RDR(3, n_neighbors=3, graph=graph, supervised=supervised, max_iter=1)
     expected, W = model.fit(X, y).graph_.toarray(), model.fit(copies, y[origin]).graph_.toarray()
     sizes, apart = np.bincount(origin)[origin], origin[:, None] != origin
     expected = expected[np.ix_(origin, origin)] / np.outer(sizes, sizes)
@@ -53,6 +53,16 @@ def test_sair_learns_from_every_sample_of_a_tight_batch(batches):
     model, ridge = SAIR(loss="squared").fit(X, y), Ridge(0.01)
     ridge.fit(unit_rows(X), y[:, None] == np.unique(y))
     np.testing.assert_allclose(model.label_weights_.T @ model.components_, ridge.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", [RDR, FSSL, LPP])
+def test_none_is_the_modes_default_and_a_given_value_holds_in_both_modes(faces, method):
+    X, y = faces
+    for labels, k in (y, 5), (None, 1):
+        model = method(3, supervised=labels is not None)
+        for given, used in (None, k), (2, 2):
+            W = model.set_params(n_neighbors=given).fit(X, y).graph_
+            np.testing.assert_allclose(W.toarray(), knn_graph(X, labels, used).toarray())
 
 
 def test_many_exact_copies_do_not_fill_the_graph():

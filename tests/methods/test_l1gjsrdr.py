@@ -35,7 +35,6 @@ def naive_objective(X, W, Q, P, alpha, power=1):
 )
 def test_the_objective_is_that_of_the_fitted_attributes(faces, solver, supervised, options):
     X, y = faces
-    options = {"alpha": 0.1} | options
     model = L1GJSRDR(8, solver=solver, supervised=supervised, random_state=0, **options).fit(X, y)
     Q, R = np.linalg.qr(model.components_.T)
     P, W = R @ model.reconstruction_, model.graph_.toarray()
