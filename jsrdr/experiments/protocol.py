@@ -16,7 +16,7 @@ ALPHAS = (0.01, 0.1, 1.0)
 LAMS = (0.001, 0.01, 0.1, 1.0, 5.0, 10.0)
 HEAVY_BLOCK = 10
 # The λ that a quick run tries. They hold the best points of the development seed.
-QUICK_LAMS = (0.001, 0.1)
+QUICK_LAMS = (0.1, 1.0)
 RECORDED = ("yaleb", "orl")
 # The notebooks and the recorded runs lie inside an installed package, and beside it in a clone.
 _PACKAGE = Path(__file__).parents[1]

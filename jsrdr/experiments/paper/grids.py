@@ -36,15 +36,16 @@ def paper_methods(
         "FSSL": Method(FSSL(), {"mu": [30.0, 100.0, 1000.0]} | whole_class),
         "LPP": Method(LPP(), {"variance": [0.95, 0.99, 1.0]} | whole_class),
     }
-    # Without labels the best graph has very few neighbours, or nearly all of Yale B's 38 people.
+    # Without labels the best graph joins each image to very few others, to most, or to all.
+    most, every = 32 * per_class, 40 * per_class  # Yale B has 38 people, and ORL 40.
     fssl_grids = [
         {"mu": [10.0], "n_neighbors": [1, 2]},
-        {"mu": [300.0], "n_neighbors": [32 * per_class]},
-        {"mu": [300.0, 1000.0], "n_neighbors": [37 * per_class]},
+        {"mu": [300.0], "n_neighbors": [most]},
+        {"mu": [300.0, 1000.0], "n_neighbors": [every]},
     ]
     lpp_grids = [
-        {"variance": [0.9, 0.95, 0.99], "n_neighbors": [1, 37 * per_class]},
-        {"variance": [0.5, 0.6], "n_neighbors": [10]},
+        {"variance": [0.95, 0.98, 0.99], "n_neighbors": [1, most, every]},
+        {"variance": [0.5], "n_neighbors": [10]},
     ]
     unsupervised = {
         PAPER: Method(L1GJSRDR(solver="paper", supervised=False), papers_grid),
