@@ -1,5 +1,6 @@
 """Array operations on matrices so small that a call to BLAS would cost more than its work."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,48 +18,66 @@ LANES = 16
 TILE_ROWS = 8
 
 
-@intrinsic
-def _add_tile(_: Any, C: Any, i: Any, j: Any, A: Any, B: Any, count: Any) -> Any:
-    """``C[i:i+TILE_ROWS, j:j+LANES] += A[:count, i:i+TILE_ROWS].T @ B[:count, j:j+LANES]``.
+def _update_adder(height: int, vectors: int) -> Any:
+    """A function that adds ``factors[k] * outer(U[k], U[k])``, for k from start to stop, to the
+    ``height`` rows of C from ``top`` down.
 
-    The sums stay in vector registers, which Numba cannot arrange for a plain loop.
+    It works on ``vectors`` × LANES columns at a time, whose sums stay in vector registers. Numba
+    cannot arrange that for a plain loop, so this writes LLVM's instructions.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, top, left, first, second, length = arguments
-        vector = ir.VectorType(context.get_value_type(C.dtype), LANES)
-        rows = [builder.add(top, top.type(row)) for row in range(TILE_ROWS)]
+        top, left, start, stop = arguments[3:]
+        C, U, factors = (
+            context.make_array(signature.args[k])(context, builder, arguments[k]) for k in range(3)
+        )
+        vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), LANES)
+        width, integer = builder.extract_value(C.shape, 1), top.type
 
-        def address(matrix: Any, row: Any, column: Any) -> Any:
-            array = context.make_array(C)(context, builder, matrix)
-            return cgutils.get_item_pointer(context, builder, C, array, [row, column])
+        def lanes(row: Any, column: Any) -> Any:
+            return builder.bitcast(builder.gep(row, [column]), vector.as_pointer())
 
-        def lanes(matrix: Any, row: Any) -> Any:
-            return builder.bitcast(address(matrix, row, left), vector.as_pointer())
+        def repeated(row: Any, column: Any) -> Any:
+            number, copies = builder.load(builder.gep(row, [column])), vector(None)
+            for lane in range(LANES):
+                copies = builder.insert_element(copies, number, integer(lane))
+            return copies
 
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(lanes(target, row), align=4))
-            for row in rows
-        ]
-        with cgutils.for_range(builder, length) as loop:
-            values = builder.load(lanes(second, loop.index), align=4)
-            for row, total in zip(rows, sums, strict=True):
-                weight, weights = builder.load(address(first, loop.index, row)), vector(None)
-                for lane in range(LANES):
-                    weights = builder.insert_element(weights, weight, ir.IntType(32)(lane))
-                product = builder.fmul(weights, values, flags=["fast"])
-                builder.store(builder.fadd(builder.load(total), product, flags=["fast"]), total)
-        for row, total in zip(rows, sums, strict=True):
-            builder.store(builder.load(total), lanes(target, row), align=4)
+        # A vector that would lie past the edge of C repeats the work of the last one inside it.
+        edge = builder.sub(width, integer(LANES))
+        columns = [builder.add(left, integer(k * LANES)) for k in range(vectors)]
+        columns = [builder.select(builder.icmp_signed("<", j, edge), j, edge) for j in columns]
+        places, sums = {}, {}
+        for i, j in product(range(height), columns):
+            row = builder.gep(C.data, [builder.mul(builder.add(top, integer(i)), width)])
+            places[i, j] = lanes(row, j)
+            sums[i, j] = cgutils.alloca_once_value(builder, builder.load(places[i, j], align=4))
+        with cgutils.for_range(builder, stop, start) as loop:
+            row = builder.gep(U.data, [builder.mul(loop.index, width)])
+            for (i, j), total in sums.items():
+                weight = repeated(builder.gep(row, [top]), integer(i))
+                values = builder.load(lanes(row, j), align=4)
+                # The factor goes with the one that all the sums share, so it is applied only once.
+                shared, other = (weight, values) if height == 1 else (values, weight)
+                scaled = builder.fmul(repeated(factors.data, loop.index), shared)
+                term = builder.fmul(scaled, other, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        for position, total in sums.items():
+            builder.store(builder.load(total), places[position], align=4)
 
-    return types.void(C, types.intp, types.intp, C, C, types.intp), generate
+    @intrinsic
+    def add_tile(_: Any, C: Any, U: Any, f: Any, top: Any, left: Any, start: Any, stop: Any) -> Any:
+        return types.void(C, C, f, types.intp, types.intp, types.intp, types.intp), generate
+
+    def add(C: NDArray, top: int, U: NDArray, factors: NDArray, start: int, stop: int) -> None:
+        for left in range(0, C.shape[1], vectors * LANES):
+            add_tile(C, U, factors, top, left, start, stop)  # type: ignore[call-arg]
+
+    return leaf(add)
 
 
-@leaf
-def add_product(C: NDArray, top: int, A: NDArray, B: NDArray, count: int) -> None:
-    """Add to TILE_ROWS rows of C, from ``top`` down, those rows of ``A[:count].T @ B[:count]``."""
-    for left in range(0, C.shape[1], LANES):
-        _add_tile(C, top, left, A, B, count)  # type: ignore[call-arg]
+update_rows = _update_adder(height=TILE_ROWS, vectors=1)
+update_row = _update_adder(height=1, vectors=8)
 
 
 @leaf
@@ -95,15 +114,6 @@ def row_products(matrix: NDArray, rows: NDArray, vector: NDArray, out: NDArray) 
             s2 += matrix[r2, j] * vector[j]
             s3 += matrix[r3, j] * vector[j]
         out[k], out[k1], out[k2], out[k3] = s0, s1, s2, s3
-
-
-@leaf
-def largest_size(values: NDArray) -> float:
-    """The largest absolute value. Sizes rank as their bits do, whose maximum vectorises."""
-    bits = np.int64(0)
-    for j in range(len(values)):
-        bits = max(bits, np.float64(abs(values[j])).view(np.int64))
-    return np.int64(bits).view(np.float64)
 
 
 @helper

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from jsrdr.graphs.lasso.arrays import (
     LANES,
     TILE_ROWS,
-    add_product,
     add_rows,
     aligned_empty,
     blank_flags,
     raised,
     row_products,
+    update_rows,
 )
 from jsrdr.graphs.lasso.tableau import solve_lasso
 from jsrdr.numerics.compiled import helper, leaf
@@ -49,37 +49,16 @@ def _gather(out: NDArray, matrix: NDArray, rows: NDArray, columns: NDArray) -> N
 def _add_pixels(
     H: NDArray, counted: NDArray, atoms: NDArray, chosen: NDArray, pixels: NDArray
 ) -> None:
-    """Add these pixels' terms to the chosen atoms' inner products, or take out those counted."""
-    width = H.shape[1]
-    columns = aligned_empty(PIXELS_AT_ONCE, width, H)
-    signed = aligned_empty(PIXELS_AT_ONCE, width, H)
+    """Add these pixels' terms of the chosen atoms' inner products, or take out those counted."""
+    columns, signs = aligned_empty(PIXELS_AT_ONCE, len(H), H), np.empty(PIXELS_AT_ONCE, H.dtype)
     for start in range(0, len(pixels), PIXELS_AT_ONCE):
         batch = pixels[start : start + PIXELS_AT_ONCE]
         _gather(columns, atoms, chosen, batch)
         for k in range(len(batch)):
-            sign = H.dtype.type(-1 if counted[batch[k]] else 1)
+            signs[k] = -1 if counted[batch[k]] else 1
             counted[batch[k]] = not counted[batch[k]]
-            for j in range(width):
-                signed[k, j] = sign * columns[k, j]
         for top in range(0, len(chosen), TILE_ROWS):
-            add_product(H, top, signed, columns, len(batch))
-
-
-@helper
-def _gram_block(atoms: NDArray, gram: NDArray, chosen: NDArray, width: int) -> NDArray:
-    """The chosen atoms' inner products, padded with zeros."""
-    block, m = aligned_empty(width, width, atoms), atoms.shape[1]
-    for j in range(len(chosen) if len(gram) else 0, width):
-        for i in range(width):
-            block[np.uintp(j), i] = 0
-    if len(gram):
-        _gather(block, gram, chosen, chosen)
-    else:
-        pixels = np.empty(m, np.uint32)
-        for i in range(m):
-            pixels[i] = i
-        _add_pixels(block, blank_flags(m), atoms, chosen, pixels)
-    return block
+            update_rows(H, top, columns, signs, 0, len(batch))
 
 
 @leaf
@@ -119,7 +98,7 @@ def _step_length(r: NDArray, q: NDArray, a: NDArray, b: NDArray, level: float) -
 @helper
 def newton_steps(
     atoms: NDArray,
-    gram: NDArray,
+    K: NDArray,
     chosen: NDArray,
     code: NDArray,
     r: NDArray,
@@ -131,9 +110,9 @@ def newton_steps(
 ) -> float:
     """Improve code, r and c in place, and return the damping for next time.
 
-    Stops after ``max_steps``, or when the chosen atoms meet the optimality conditions to within
-    ``goal`` times the level. If c was clipped at a higher level, the first step keeps its inliers,
-    which follows the solution path down to this one.
+    K holds the chosen atoms' inner products. Stops after ``max_steps``, or when these atoms meet
+    the optimality conditions to within ``goal`` times the level. If c was clipped at a higher
+    level, the first step keeps its inliers, which follows the solution path down to this one.
     """
     size, m, real = len(chosen), len(r), atoms.dtype.type
     width = (size // LANES + 1) * LANES  # the tableau needs a spare entry
@@ -145,17 +124,16 @@ def newton_steps(
     q = aligned_empty(1, m, atoms)[0]  # the change in aX over a full step
     moved, weights = np.empty(size, np.uint32), np.empty(size, atoms.dtype)
 
-    # The Hessian is reached from all pixels or from none, whichever is nearer.
-    K, inliers = _gram_block(atoms, gram, chosen, width), 0
+    # The inliers' Hessian is K + H, reached from all pixels, or H, from none, if that is nearer.
+    inliers = 0
     for i in range(m):
         inliers += c[i] == r[i]
         c[i] = r[i] if c[i] == r[i] else np.copysign(bound, r[i])
     from_all, counted, changed = 2 * inliers > m, blank_flags(m), blank_flags(m)
     for i in range(m):
         counted[i] = from_all
-    for j in range(width):
-        for i in range(width):
-            H[j, i] = K[j, i] if from_all else real(0)
+    for i in range(H.size):
+        H.flat[i] = 0
 
     for step in range(max_steps):
         row_products(atoms, chosen, c, g)
@@ -170,10 +148,10 @@ def newton_steps(
         for i in range(m):
             changed[i] = (c[i] == r[i]) != counted[i]
         _add_pixels(H, counted, atoms, chosen, raised(changed))
-        keep, mix = real(1 - damping), real(damping)
+        keep, mix = real(1 - damping), real(1 if from_all else damping)
         for j in range(width):
             for i in range(width):
-                T[j, i] = keep * H[j, i] + mix * K[j, i]
+                T[j, i] = keep * H[j, i] + mix * K[j, i] if (i < size) & (j < size) else real(0)
             T[j, j] += floor
         solve_lasso(T, size, g, b, level, floor)
 

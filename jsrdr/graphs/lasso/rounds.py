@@ -14,7 +14,7 @@ the dictionary has a table, that serves more visits, and most samples finish in 
 import numpy as np
 from numpy.typing import NDArray
 
-from jsrdr.graphs.lasso.arrays import blank_flags, raised
+from jsrdr.graphs.lasso.arrays import LANES, aligned_empty, blank_flags, raised
 from jsrdr.graphs.lasso.dictionary import (
     TABLE_ERROR,
     Dictionary,
@@ -24,8 +24,8 @@ from jsrdr.graphs.lasso.dictionary import (
 )
 from jsrdr.graphs.lasso.newton import FIRST_DAMPING, newton_steps
 from jsrdr.graphs.lasso.optimality import check_gap, is_tight
-from jsrdr.graphs.lasso.working_set import to_sizes, working_set
-from jsrdr.numerics.compiled import helper, kernel, leaf
+from jsrdr.graphs.lasso.working_set import add_products, drop_unused, to_sizes, working_set
+from jsrdr.numerics.compiled import kernel, leaf
 
 # How closely, as a share of the penalty, each gradient must meet its optimality condition.
 SLACK = 1e-4
@@ -37,17 +37,6 @@ SLOW_ABOVE = 0.003  # below this level few pixels change sides, and it always fa
 NEARLY = 0.98  # atoms whose gradient passes this share of the level are candidates
 TABLE_VISITS = 20  # visits to each sample in one round, where there is a table
 MAX_STEPS = 6  # Newton steps on one working set
-
-
-@helper
-def _in_use(a: NDArray, atoms: NDArray) -> tuple[NDArray, float]:
-    """The atoms that the code uses, moved to the front of ``atoms``, and its L1 norm."""
-    count, norm = 0, 0.0
-    for atom in atoms:
-        if a[atom] != 0:
-            atoms[count] = atom
-            count, norm = count + 1, norm + abs(a[atom])
-    return atoms[:count], norm
 
 
 @leaf
@@ -79,13 +68,14 @@ def _round(
     atoms, gram, table = dictionary
     codes, residuals, clipped, levels, dampings = state
     done = np.zeros(len(active), np.bool_)
+    K = aligned_empty(0, 0, atoms)
     for k in range(len(active)):
         s, g = active[k], gradients[k]
         a, r, c = codes[s], residuals[s], clipped[s]
         flags = blank_flags(len(a))
         for j in range(len(a)):
             flags[j] = a[j] != 0
-        support, norm = _in_use(a, raised(flags))
+        support, known = raised(flags), 0
         error = TABLE_ERROR if len(table) and levels[s] >= 1 else 0.0  # a bound on that of g
         # While gradients come cheaply, stay with this sample, whose atoms are in the cache.
         for _ in range(TABLE_VISITS):
@@ -104,7 +94,7 @@ def _round(
                 tight = is_tight(support, g, (1 - SLACK) * level)
                 near = tight and violation < SLACK and not too_high
             if near:
-                done[k], too_high = check_gap(X[s], norm, r, c, largest, level, p)
+                done[k], too_high = check_gap(X[s], a, support, r, c, largest, level, p)
                 if done[k]:
                     break
 
@@ -117,10 +107,15 @@ def _round(
             elif too_high and violation < 0.5:
                 levels[s], goal = max(p, _next_level(level, support, r, c)), 0.1
             chosen = working_set(support, g, NEARLY * level, max(largest, level))
+            if len(K) < len(chosen) + LANES:
+                side = (len(chosen) // LANES + 3) * LANES
+                K, known = aligned_empty(side, side, atoms), 0
+            add_products(K, known, atoms, gram, chosen)
             dampings[s] = newton_steps(
-                atoms, gram, chosen, a, r, c, levels[s], dampings[s], goal, steps
+                atoms, K, chosen, a, r, c, levels[s], dampings[s], goal, steps
             )
-            support, norm = _in_use(a, chosen)
+            known = drop_unused(K, chosen, a)
+            support = chosen[:known]
             if not len(table):
                 break
             error = estimate_gradient(g, first[s], table, support, a, r, c)

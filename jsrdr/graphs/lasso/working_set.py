@@ -1,9 +1,9 @@
-"""Which atoms a sample works on next."""
+"""Which atoms a sample works on next, and K, their inner products, which last between visits."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jsrdr.graphs.lasso.arrays import LANES, blank_flags, largest_size, raised
+from jsrdr.graphs.lasso.arrays import LANES, blank_flags, raised, row_products
 from jsrdr.numerics.compiled import helper, leaf
 
 # A working set has room for this multiple of the support, and this many more.
@@ -13,9 +13,11 @@ GROWTH, NEW_ATOMS = 1.2, 14
 @leaf
 def to_sizes(g: NDArray) -> float:
     """Replace g by its absolute values, and return the largest."""
+    bits = np.int64(0)  # sizes rank as their bits do, whose maximum vectorises
     for j in range(len(g)):
         g[j] = abs(g[j])
-    return largest_size(g)
+        bits = max(bits, np.float64(g[j]).view(np.int64))
+    return np.int64(bits).view(np.float64)
 
 
 @leaf
@@ -59,3 +61,29 @@ def working_set(support: NDArray, sizes: NDArray, low: float, high: float) -> ND
             chosen[size] = atom
             size += 1
     return chosen[:size]
+
+
+@leaf
+def add_products(K: NDArray, known: int, atoms: NDArray, gram: NDArray, chosen: NDArray) -> None:
+    """Extend K, the inner products of the first ``known`` chosen atoms, to all of them."""
+    for count in range(known + 1, len(chosen) + 1):
+        j = np.uintp(count - 1)  # unsigned, which spares the test for a negative index
+        if not len(gram):
+            row_products(atoms, chosen[:count], atoms[chosen[j]], K[j])
+        for i in range(count):
+            K[i, j] = K[j, i] = gram[chosen[j], chosen[i]] if len(gram) else K[j, i]
+
+
+@leaf
+def drop_unused(K: NDArray, chosen: NDArray, a: NDArray) -> int:
+    """Move the last atom into the place of each that is not in the code, and count the rest."""
+    size = len(chosen)
+    for back in range(size - 1, -1, -1):
+        if a[chosen[back]] == 0:
+            size -= 1
+            j, last = np.uintp(back), np.uintp(size)
+            chosen[j] = chosen[last]
+            for i in range(size):
+                K[j, i] = K[i, j] = K[last, i]
+            K[j, j] = K[last, last]
+    return size
