@@ -77,7 +77,7 @@ def _update_adder(height: int, vectors: int) -> Any:
 
 
 update_rows = _update_adder(height=TILE_ROWS, vectors=1)
-update_row = _update_adder(height=1, vectors=8)
+update_row = _update_adder(height=1, vectors=6)  # six fit the registers of AVX2 too
 
 
 @leaf

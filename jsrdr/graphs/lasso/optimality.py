@@ -12,23 +12,14 @@ GAP = 5e-6
 
 @leaf
 def check_gap(
-    x: NDArray,
-    a: NDArray,
-    support: NDArray,
-    r: NDArray,
-    c: NDArray,
-    largest: float,
-    level: float,
-    p: float,
+    x: NDArray, norm: float, r: NDArray, c: NDArray, largest: float, level: float, p: float
 ) -> tuple[bool, bool]:
     """Whether the duality gap is closed, and whether it takes a lower level to close it.
 
     c / max(level, largest gradient) is feasible for the dual: maximise x·u − p‖u‖²/2 subject to
-    |u| ≤ 1 and |Xu| ≤ 1.
+    |u| ≤ 1 and |Xu| ≤ 1. ``norm`` is the code's L1 norm.
     """
-    norm = loss = linear = square = product = 0.0
-    for atom in support:
-        norm += abs(a[atom])
+    loss = linear = square = product = 0.0
     half = 0.5 / p if p > 1e-300 else 0.0
     for i in range(len(x)):
         inner, dual = min(abs(r[i]), p), np.float64(c[i])

@@ -32,9 +32,9 @@ SLACK = 1e-4
 # Below this penalty the level need not reach p: it falls only until the gap closes.
 VANISHING_PENALTY = 1e-7
 # The rest change only the speed.
-FAST_DECAY, SLOW_DECAY = 0.25, 0.72  # the range of the factor by which the level falls
+FAST_DECAY, SLOW_DECAY = 0.25, 0.69  # the range of the factor by which the level falls
 SLOW_ABOVE = 0.003  # below this level few pixels change sides, and it always falls fast
-NEARLY = 0.98  # atoms whose gradient passes this share of the level are candidates
+NEARLY = 0.97  # atoms whose gradient passes this share of the level are candidates
 TABLE_VISITS = 20  # visits to each sample in one round, where there is a table
 MAX_STEPS = 6  # Newton steps on one working set
 
@@ -75,7 +75,7 @@ def _round(
         flags = blank_flags(len(a))
         for j in range(len(a)):
             flags[j] = a[j] != 0
-        support, known = raised(flags), 0
+        support, known = raised(flags), 0  # K holds the products of the first `known` atoms
         error = TABLE_ERROR if len(table) and levels[s] >= 1 else 0.0  # a bound on that of g
         # While gradients come cheaply, stay with this sample, whose atoms are in the cache.
         for _ in range(TABLE_VISITS):
@@ -94,7 +94,10 @@ def _round(
                 tight = is_tight(support, g, (1 - SLACK) * level)
                 near = tight and violation < SLACK and not too_high
             if near:
-                done[k], too_high = check_gap(X[s], a, support, r, c, largest, level, p)
+                norm = 0.0
+                for atom in support:
+                    norm += abs(a[atom])
+                done[k], too_high = check_gap(X[s], norm, r, c, largest, level, p)
                 if done[k]:
                     break
 

@@ -66,12 +66,18 @@ def working_set(support: NDArray, sizes: NDArray, low: float, high: float) -> ND
 @leaf
 def add_products(K: NDArray, known: int, atoms: NDArray, gram: NDArray, chosen: NDArray) -> None:
     """Extend K, the inner products of the first ``known`` chosen atoms, to all of them."""
-    for count in range(known + 1, len(chosen) + 1):
-        j = np.uintp(count - 1)  # unsigned, which spares the test for a negative index
-        if not len(gram):
-            row_products(atoms, chosen[:count], atoms[chosen[j]], K[j])
-        for i in range(count):
-            K[i, j] = K[j, i] = gram[chosen[j], chosen[i]] if len(gram) else K[j, i]
+    new = range(np.uintp(known), np.uintp(len(chosen)))  # unsigned indices need no test for a sign
+    for j in new:
+        so_far = chosen[: j + np.uintp(1)]
+        if len(gram):
+            products = gram[chosen[j]]
+            for i in range(len(so_far)):
+                K[j, i] = products[so_far[i]]
+        else:
+            row_products(atoms, so_far, atoms[chosen[j]], K[j])
+    for j in new:  # apart, so that these scattered writes do not hold up the reads from memory
+        for i in range(j):
+            K[i, j] = K[j, i]
 
 
 @leaf
