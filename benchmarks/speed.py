@@ -22,6 +22,7 @@ import workloads
 from PIL import Image
 from scipy import sparse
 from scipy.optimize import linprog
+from scipy.special import huber
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -31,15 +32,62 @@ import jsrdr
 from jsrdr.datasets import load_images
 from jsrdr.experiments import comparison_table, load_results, paired_tests, plots, run_experiment
 from jsrdr.experiments.keeping.storage import ResultFile
-from jsrdr.experiments.paper.notebooks import import_cells
-from jsrdr.graphs import unit_rows
-from jsrdr.numerics.threads import thread_count
+from jsrdr.graphs import l1_coefficients, unit_rows
+from jsrdr.graphs.lasso.spams import spams_codes
+from jsrdr.numerics.threads import serial_blas, thread_count
 
-timing = import_cells("08_speed", "timing")
+# A solver must bring every objective within this share of the best known.
+ACCURACY = 1e-5
+
+
+def best_time(call, repeats):
+    """The least of some timings, and the call's result. Repeats stop after two seconds."""
+    times = []
+    while len(times) < repeats and sum(times) < 2:
+        time.sleep(0.1)  # lets the threads of whatever ran before stop spinning
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def product_time(n, m, repeats):
+    left, right = np.ones((n, m), np.float32), np.ones((m, n), np.float32)
+    rows = min(n, 4000)  # a larger product would need gigabytes, and is no faster for each row
+    return best_time(lambda: left[:rows] @ right, repeats)[0] * n / rows
+
+
+def objectives(X, codes, penalty):
+    """Each sample's objective. With the best pixel error, its loss is Huber's."""
+    return huber(penalty, X - codes @ X).sum(axis=1) + penalty * abs(codes).sum(axis=1)
+
+
+def time_spams(X, precision, penalty, repeats):
+    rows, own, threads = X.astype(precision), np.arange(len(X)), thread_count(None)
+    with serial_blas():  # BLAS's threads would fight those of SPAMS
+        seconds, codes = best_time(lambda: spams_codes(rows, rows, own, penalty, threads), repeats)
+    return seconds, objectives(X, codes.astype(float), penalty)
+
+
+def time_graph(X, penalty, repeats):
+    """Our time, and that of SPAMS in the faster precision that is accurate enough."""
+    X = unit_rows(X)
+    l1_coefficients(X[:20], penalty=penalty)  # compiles, or loads the compiled code
+    seconds, codes = best_time(lambda: l1_coefficients(X, penalty=penalty), repeats)
+    ours = objectives(X, codes, penalty)
+    single_seconds, single = time_spams(X, "float32", penalty, repeats)
+    double_seconds, double = time_spams(X, "float64", penalty, repeats)
+    allowed = (1 + ACCURACY) * np.min([ours, single, double], axis=0)
+    if (ours > allowed).any():
+        raise RuntimeError("One of our codes is worse than that of SPAMS.")
+    row = {"jsrdr": seconds, "SPAMS in float32": single_seconds}
+    if (single <= allowed).all() and single_seconds < double_seconds:
+        return row | {"SPAMS": single_seconds, "precision": "float32"}
+    return row | {"SPAMS": double_seconds, "precision": "float64"}
 
 
 def seconds(call, repeats=5):
-    return timing.best_time(call, repeats)[0]
+    return best_time(call, repeats)[0]
 
 
 def duration(value):
@@ -54,7 +102,7 @@ def graph():
     yield "Graph", "Penalty", "jsrdr", "SPAMS", "Ratio", "SPAMS's precision", "Ratio to float32"
     for name, load, penalty in workloads.GRAPHS:
         X = load()
-        times = timing.time_graph(X, penalty, repeats=5)
+        times = time_graph(X, penalty, repeats=5)
         yield (
             f"{name}, {len(X):,} × {X.shape[1]:,}",
             penalty,
@@ -133,7 +181,7 @@ def growth():
         except FileNotFoundError:
             yield name, "not found"
         else:
-            products = elapsed / timing.product_time(n, m, repeats=3)
+            products = elapsed / product_time(n, m, repeats=3)
             yield f"{name}, {n:,} × {m:,}", *cells, f"{products:.1f}"
 
 
@@ -191,7 +239,7 @@ def experiments():
     yield "Work", "Time"
     with tempfile.TemporaryDirectory() as folder:
         run = partial(run_experiment, faces, methods, output=folder, progress=False)
-        elapsed, rows = timing.best_time(run, repeats=1)
+        elapsed, rows = best_time(run, repeats=1)
         yield "`run_experiment`, Yale B, 20 trials of 7 fits, one process", duration(elapsed)
         yield "The same again, which checks a trial and reuses the rest", duration(seconds(run, 2))
 
