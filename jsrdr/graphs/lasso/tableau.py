@@ -49,7 +49,7 @@ def _sweep(
 @leaf
 def _rank(score: float, position: int) -> int:
     """An integer that orders positive scores. Among equal ones, the first position is highest."""
-    return (np.float64(score).view(np.int64) | POSITION_BITS) - position
+    return int(np.float64(score).view(np.int64) | POSITION_BITS) - position
 
 
 @leaf
