@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -15,7 +15,8 @@ from jsrdr.numerics.compiled import helper, leaf
 # Short rows are padded to a multiple of this many numbers: one cache line of float32.
 LANES = 16
 # A product is computed this many rows at a time, so that each number loaded is used as often.
-TILE_ROWS = 8
+# Their sums must fit the registers, of which AVX-512 has most.
+TILE_ROWS = 8 if "+avx512f" in codegen.get_host_cpu_features() else 4
 
 
 def _update_adder(height: int, vectors: int) -> Any:
