@@ -251,8 +251,8 @@ def experiments():
             file = ResultFile(Path(folder, "results.csv"), shared={})
             file.append(results)
             yield f"`load_results`, {size}", duration(seconds(partial(load_results, folder), 2))
-            trial = rows[rows["trial"] == 0]
-            yield f"Appending a trial, {size}", duration(seconds(partial(file.append, trial), 2))
+            trial = rows[rows["trial"] == 0].assign(trial=rows["trial"].max() + 1)
+            yield f"Appending a trial, {size}", duration(seconds(partial(file.append, trial), 1))
         for report in comparison_table, paired_tests:
             yield f"`{report.__name__}`, {size}", duration(seconds(partial(report, results), 2))
         elapsed = seconds(lambda results=results: draw(plots.accuracy_figure(results)), 2)
