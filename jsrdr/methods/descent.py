@@ -33,7 +33,8 @@ def direction(problem: Regression, fit: Fit, alpha: float) -> NDArray:
     shrinkage = alpha * G[:, None] * Q
     gradient = problem.gradient(fit) + shrinkage - Q @ (Q.T @ shrinkage)  # Λ = αQᵀGQ
     curvatures, basis = falling_eigh(fit.PPt)
-    curvatures = np.maximum(curvatures, 1e-8 * curvatures[0] or 1.0)
+    least = 1e-8 * curvatures[0] if curvatures[0] > 0 else 1.0  # P may be zero
+    curvatures = np.maximum(curvatures, least)
     step, system, first = gradient @ basis, Ridge(problem.X, fit.weights.D, G), 0
     while first < len(curvatures):
         last = int((curvatures >= curvatures[first] / CURVATURE_BAND).sum())

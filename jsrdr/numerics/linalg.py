@@ -89,7 +89,7 @@ class Ridge:
         inner, outer = (root_g.T, self.root_d) if self.wide else (self.root_d.T, root_g)
         if gram is None or not self.wide:
             side = X if self.wide else X.T
-            scaled = side * inner if inner.size > 1 or inner != 1 else side
+            scaled = side if np.all(inner == 1) else side * inner
             gram = scaled @ scaled.T
         self.kernel = gram * outer
         self.kernel *= outer.T
