@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 from scipy.ndimage import affine_transform
+from sklearn.utils import check_array
 
-from jsrdr.datasets.shapes import Shape, check_shape
+from jsrdr.datasets.shapes import Shape, check_fit
 
 OCCLUSIONS = ("black", "noise", "patch", "sunglasses", "scarf", "pixels")
 # The kinds that take a level instead of a block, each with its default level.
@@ -58,9 +59,11 @@ def occlude(
     """
     if kind not in (kinds := (*OCCLUSIONS, *NOISE_LEVELS)):
         raise ValueError(f"The kind of occlusion must be one of {kinds}, got {kind!r}.")
-    rng = np.random.default_rng(random_state)
+    rng, rows = np.random.default_rng(random_state), _copy(X)
+    black, white = rows.min(initial=0), rows.max(initial=-np.inf)
     if kind in NOISE_LEVELS:
-        return _add_noise(X, kind, NOISE_LEVELS[kind] if level is None else level, rng)
+        level = NOISE_LEVELS[kind] if level is None else level
+        return _add_noise(rows, kind, level, black, white, rng)
     if level is not None:
         raise ValueError(
             f"level={level!r} applies to {tuple(NOISE_LEVELS)} only. The size of {kind!r} is block."
@@ -68,18 +71,16 @@ def occlude(
     if not isinstance(block, Integral) or block < 0:
         raise ValueError(f"block must be a whole number of pixels from 0 up, got {block!r}.")
     if block == 0:
-        return np.array(X, dtype=np.float64, order="C")
+        return rows
     if image_shape is None:
-        raise ValueError("Only images can be occluded: give an image_shape, or use block=0.")
-    images = _copy_as_images(X, image_shape)
-    n_images, height, width = images.shape
+        raise ValueError("Only images can be occluded: give their image_shape, or use block=0.")
+    height, width = check_fit(rows, image_shape)
     if block > min(height, width):
         raise ValueError(f"block={block} is larger than the {height} x {width} images.")
-    black, white = _black_and_white(images)
-    for image in images:
+    for image in rows.reshape(-1, height, width):
         region = _region(rng, kind, int(block), height, width)
         image[region] = black + (white - black) * _pattern(rng, kind, image[region].shape)
-    return images.reshape(n_images, height * width)
+    return rows
 
 
 def misalign(
@@ -94,10 +95,9 @@ def misalign(
     >>> misalign(np.ones((3, 64)), (8, 8), random_state=0).shape
     (3, 64)
     """
-    if image_shape is None:
-        raise ValueError("Only images can be misaligned: give an image_shape.")
-    images = _copy_as_images(X, image_shape)
-    sides = np.array(images.shape[1:])
+    rows = _copy(X)
+    sides = np.array(check_fit(rows, image_shape))
+    images = rows.reshape(-1, *sides)
     centre = (sides - 1) / 2
     draws = np.random.default_rng(random_state).uniform(-1, 1, (len(images), 4))
     angles = MAX_TURN * draws[:, 0]
@@ -109,41 +109,25 @@ def misalign(
         inverse = np.array([[cosine, sine], [-sine, cosine]]) / scale
         offset = centre - inverse @ (centre + shift)
         image[:] = affine_transform(image, inverse, offset, order=1, mode="nearest")
-    return images.reshape(len(images), sides.prod())
+    return rows
 
 
-def _copy_as_images(X: ArrayLike, image_shape: Shape) -> np.ndarray:
-    """Return a float64 copy of X's rows, of shape (n_images, height, width)."""
-    height, width = check_shape(image_shape, "image_shape")
-    rows = np.array(X, dtype=np.float64, order="C")
-    if rows.ndim != 2 or rows.shape[1] != height * width:
-        raise ValueError(
-            f"Images of {height} x {width} need X of shape (n, {height * width}), got {rows.shape}."
-        )
-    return rows.reshape(-1, height, width)
+def _copy(X: ArrayLike) -> np.ndarray:
+    return check_array(X, dtype=np.float64, order="C", copy=True, ensure_min_samples=0)
 
 
-def _black_and_white(X: np.ndarray) -> tuple[float, float]:
-    black, white = X.min(initial=0), X.max(initial=-np.inf)
-    if not np.isfinite(black) or white == np.inf:
-        raise ValueError("X contains NaN or infinity.")
-    return black, white
-
-
-def _add_noise(X: ArrayLike, kind: str, level: float, rng: np.random.Generator) -> np.ndarray:
+def _add_noise(
+    rows: np.ndarray, kind: str, level: float, black: float, white: float, rng: np.random.Generator
+) -> np.ndarray:
     if not isinstance(level, Real) or not 0 <= level <= 1:
         raise ValueError(f"level must be a share from 0 to 1, such as 0.1 for 10%, got {level!r}.")
-    noisy = np.array(X, dtype=np.float64, order="C")
-    if noisy.ndim != 2:
-        raise ValueError(f"X must hold one image a row, but has shape {noisy.shape}.")
-    black, white = _black_and_white(noisy)
-    for row in noisy:
+    for row in rows:
         if kind == "gaussian":
             row[:] = np.clip(row + rng.normal(0, level * (white - black), len(row)), black, white)
         else:
             chosen = rng.choice(len(row), round(level * len(row)), replace=False)
             row[chosen] = np.where(rng.random(len(chosen)) < 0.5, black, white)
-    return noisy
+    return rows
 
 
 def _region(rng: np.random.Generator, kind: str, block: int, height: int, width: int) -> tuple:

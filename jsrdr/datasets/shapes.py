@@ -23,6 +23,17 @@ def check_shape(shape: Any, argument: str) -> Shape:
     return int(sides[0]), int(sides[1])
 
 
+def check_fit(X: np.ndarray, image_shape: Any) -> Shape:
+    """Return `image_shape` if X's rows have that many pixels."""
+    height, width = check_shape(image_shape, "image_shape")
+    if height * width != X.shape[1]:
+        raise ValueError(
+            f"image_shape={image_shape!r} has {height * width} pixels, but X has {X.shape[1]} "
+            "features. Give (height, width) of grey images, one image a row."
+        )
+    return height, width
+
+
 def find_shape(X: np.ndarray, image_shape: Shape | None = None) -> Shape | None:
     """Check a given shape against X's rows. With none, recognise square pictures and nothing else.
 
@@ -35,15 +46,9 @@ def find_shape(X: np.ndarray, image_shape: Shape | None = None) -> Shape | None:
     >>> find_shape(np.random.default_rng(0).random((50, 1024))) is None
     True
     """
-    n_features = X.shape[1]
     if image_shape is not None:
-        height, width = check_shape(image_shape, "image_shape")
-        if height * width != n_features:
-            raise ValueError(
-                f"image_shape={image_shape!r} has {height * width} pixels, but X has {n_features} "
-                "features. Give (height, width) of grey images, one image a row."
-            )
-        return height, width
+        return check_fit(X, image_shape)
+    n_features = X.shape[1]
     side = math.isqrt(n_features)
     if side * side != n_features or side < SMALLEST_GUESS:
         return None

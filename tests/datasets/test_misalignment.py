@@ -41,7 +41,7 @@ def test_the_seed_decides_the_result_and_the_input_is_left_alone():
     assert not np.array_equal(misalign(X, SHAPE, 1), misalign(X, SHAPE, 2))
 
 
-@pytest.mark.parametrize(("shape", "message"), [(None, "image_shape"), ((5, 5), r"\(n, 25\)")])
+@pytest.mark.parametrize(("shape", "message"), [(None, "image_shape"), ((5, 5), "25 pixels")])
 def test_a_wrong_shape_is_named(shape, message):
     with pytest.raises(ValueError, match=message):
         misalign(np.ones((2, 24)), shape)

@@ -83,7 +83,7 @@ def test_block_zero_copies_any_data():
         (dict(kind="gaussian", level=10), "share from 0 to 1"),
         (dict(kind="gaussian", X=np.full((2, 24), np.nan)), "NaN"),
         (dict(image_shape=None), "block=0"),
-        (dict(image_shape=(5, 5)), r"\(n, 25\)"),
+        (dict(image_shape=(5, 5)), "25 pixels, but X has 24"),
         (dict(X=np.full((2, 24), np.nan)), "NaN"),
         (dict(X=np.full((2, 24), np.inf)), "infinity"),
     ],

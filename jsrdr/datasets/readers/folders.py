@@ -78,27 +78,15 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def _find_images(folder: Path) -> list[Path]:
     """List every file that is meant as an image, so that a damaged one is noticed later."""
-    readable = image_suffixes()
-    images: list[Path] = []
-    unread: list[Path] = []
-    others: list[Path] = []
-    for path in _walk(folder):
-        if is_unread(path):
-            unread.append(path)
-        elif path.suffix.lower() in readable or is_image(path):
-            images.append(path)
-        else:
-            others.append(path)
-
+    files, readable = list(_walk(folder)), image_suffixes()
+    unread = set(filter(is_unread, files))
+    images = [p for p in files if p not in unread and (p.suffix.lower() in readable or is_image(p))]
     # Passing over a picture that we cannot read would drop a sample, unless it has been converted.
-    converted = {path.with_suffix("") for path in images} if unread else set()
+    converted = {path.with_suffix("") for path in images}
     for path in sorted(unread):
         if path.with_suffix("") not in converted:
             refuse_unread(path)
-
-    def form(path: Path) -> str:
-        return re.sub(r"\d+", "0", path.name)
-
     # With no suffix to go by, a wrecked "subject02.sad" is known by a sound "subject01.sad".
-    forms = set(map(form, images)) if others else set()
-    return images + [path for path in others if form(path) in forms]
+    forms = {path: re.sub(r"\d+", "0", path.name) for path in files}
+    image_forms = {forms[path] for path in images}
+    return [path for path in files if forms[path] in image_forms]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from jsrdr.datasets.dataset import RefusedError, check_total, reading
 from jsrdr.datasets.shapes import Shape
@@ -29,16 +29,6 @@ AR_ADVICE = (
     " For the AR database, with ImageMagick: "
     "magick -size 768x576 -depth 8 -interlace plane rgb:m-001-1.raw m-001-1.png"
 )
-# By EXIF orientation, what makes a stored picture upright.
-TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 WHITE_IS_ZERO = 0  # a TIFF's photometric interpretation
 
 
@@ -101,13 +91,13 @@ def resize(
 
 
 def read_images(paths: Sequence[Path], size: Shape | None) -> tuple[np.ndarray, np.ndarray]:
-    """Return (n, height, width) grey levels from 0 to 255, and each image's size as stored."""
+    """Return (n, height, width) grey levels from 0 to 255, and each file's two sides, sorted."""
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        first, first_size, first_has_scale = _read(paths[0], size, len(paths))
-        images, sizes = np.empty((len(paths), *first.shape)), [first_size]
+        first, first_sides, first_has_scale = _read(paths[0], size, len(paths))
+        images, sizes = np.empty((len(paths), *first.shape)), [first_sides]
         images[0] = first
         for index, path in enumerate(paths[1:], 1):
-            image, stored_size, has_scale = _read(path, size, 1)
+            image, sides, has_scale = _read(path, size, 1)
             if image.shape != first.shape:
                 raise ValueError(
                     f"The images differ in (height, width): {paths[0]} is {first.shape} but "
@@ -119,12 +109,12 @@ def read_images(paths: Sequence[Path], size: Shape | None) -> tuple[np.ndarray, 
                     "their brightness cannot be compared. Save all the images in one format."
                 )
             images[index] = image
-            sizes.append(stored_size)
+            sizes.append(sides)
     return images, np.array(sizes)
 
 
-def _read(path: Path, size: Shape | None, n_alike: int) -> tuple[np.ndarray, Shape, bool]:
-    """Return the pixels, their size as stored and whether they have a fixed white.
+def _read(path: Path, size: Shape | None, n_alike: int) -> tuple[np.ndarray, list[int], bool]:
+    """Return the pixels, the sorted sides as stored, and whether there is a fixed white.
 
     The image is refused if n_alike such images would be past the limit.
     """
@@ -137,8 +127,8 @@ def _read(path: Path, size: Shape | None, n_alike: int) -> tuple[np.ndarray, Sha
             raise RefusedError(too_large) from error
         if image.width * image.height > MAX_PIXELS:
             raise RefusedError(too_large)
-        stored_size = image.height, image.width
-        height, width = size or stored_size
+        sides = sorted(image.size)
+        height, width = size or (image.height, image.width)
         what = f"{n_alike:,} images of {height} x {width}"
         check_total(n_alike * height * width, what, "Give a smaller size=(height, width).")
         if image.format == "PNG":  # decoding alone skips the checksums
@@ -150,19 +140,20 @@ def _read(path: Path, size: Shape | None, n_alike: int) -> tuple[np.ndarray, Sha
             image.draft(None, (DRAFT_MARGIN * max(size),) * 2)
         image.load()  # turns a TIFF upright, and drops its orientation
         pixels, has_scale = _grey(image)
-        if (turn := _turn(image)) is not None:
-            pixels = np.asarray(Image.fromarray(pixels).transpose(turn))
-    if (pixels.shape[0] > pixels.shape[1]) != (stored_size[0] > stored_size[1]):  # it was turned
-        stored_size = stored_size[::-1]
-    return (pixels if size is None else resize(pixels, size)), stored_size, has_scale
+        pixels = _turned(pixels, image)
+    return resize(pixels, size or pixels.shape), sides, has_scale
 
 
-def _turn(image: Image.Image) -> Image.Transpose | None:
-    """Read the orientation alone: `exif_transpose` rewrites every tag, and fails on a bad one."""
+def _turned(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    """Apply an image's EXIF orientation to its pixels."""
     try:
-        return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (SyntaxError, ValueError, struct.error):  # no EXIF after all: viewers show it as stored
-        return None
+        orientation = image.getexif()[ExifTags.Base.Orientation]
+    except (KeyError, SyntaxError, ValueError, struct.error):  # viewers then show it as stored
+        return pixels
+    # On a picture with no other tag, since `exif_transpose` rewrites all and fails on a bad one.
+    picture = Image.fromarray(pixels)
+    picture.getexif()[ExifTags.Base.Orientation] = orientation
+    return np.asarray(ImageOps.exif_transpose(picture))
 
 
 def _grey(image: Image.Image) -> tuple[np.ndarray, bool]:

@@ -26,9 +26,9 @@ def smaller_copies(files: list[Path], X: np.ndarray, sizes: np.ndarray, ask: boo
 
     With `ask`, stop at a file that has the name and the look of a copy, but not its exact pixels.
     """
-    heights, widths = sizes.T
-    scales = heights[:, None] / heights  # of the row's image, against the column's
-    may_be_copy = (scales < 1) & (np.abs(scales * widths - widths[:, None]) < 2)
+    shorter, longer = sizes.T
+    scales = longer[:, None] / longer  # of the row's image, against the column's
+    may_be_copy = (scales < 1) & (np.abs(scales * shorter - shorter[:, None]) < 2)
     if not may_be_copy.any():
         return []
     with np.errstate(invalid="ignore"):  # a blank image is like no other
@@ -67,7 +67,7 @@ def _keeps_name(copy: Path, original: Path, size: np.ndarray) -> bool:
 
 def _shrinking_errors(large: np.ndarray, small: np.ndarray) -> Iterator[float]:
     """Shrink an image in each usual way, and yield its distance from another, brightness aside."""
-    step = round(len(large) / len(small))
+    step = round(max(large.shape) / max(small.shape))
     ways = [(large, method) for method in METHODS] + [(large[::step, ::step], METHODS[0])]
     for source, method in ways:
         image = resize(source, small.shape, method).clip(large.min(), large.max())
