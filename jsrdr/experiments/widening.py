@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from jsrdr.experiments.keeping.results import pool_wider_grids
 from jsrdr.experiments.paper.grids import paper_methods
 from jsrdr.experiments.reporting.summary import grid_edges
-from jsrdr.experiments.running.runner import run_experiment
+from jsrdr.experiments.running.runner import as_dataset, run_experiment
+from jsrdr.experiments.running.splits import check_split
 from jsrdr.experiments.running.trials import Method, as_method
 
 # The values that a grid may grow through. Each list ends at a true bound, or far past any use.
@@ -31,13 +33,20 @@ def run_widening(
     their method's rows, with the variant "wider grid" if it has none. Test images choose them, so
     they are not validated. `progress` covers the first run.
     """
+    data = as_dataset(faces)
+    rows = run_experiment(data, methods, *arguments, **options)
+    if methods is None:
+        per_class = rows["per_class"].iloc[0]
+        if not per_class:  # A fixed split, whose largest class sets the grids.
+            train, _ = check_split(options["split"], len(data.y))
+            per_class = np.unique(data.y[train], return_counts=True)[1].max()
+        methods = paper_methods(per_class)
     quietly: dict[str, Any] = options | {"progress": False}
 
     def run_quietly(wider: dict[str, Method]) -> pd.DataFrame:
-        return run_experiment(faces, wider, *arguments, **quietly)
+        return run_experiment(data, wider, *arguments, **quietly)
 
-    rows = run_experiment(faces, methods, *arguments, **options)
-    for name, entry in (methods or paper_methods(rows["per_class"].iloc[0])).items():
+    for name, entry in methods.items():
         rows = _widened(rows, name, as_method(entry), run_quietly)
     return rows
 

@@ -11,7 +11,8 @@ from pandas.testing import assert_frame_equal
 from sklearn.decomposition import PCA
 
 from jsrdr.experiments import load_results, run_experiment
-from jsrdr.experiments.keeping.results import describe_point, read_point, safe_name
+from jsrdr.experiments.keeping.provenance import describe_point, read_point
+from jsrdr.experiments.keeping.results import safe_name
 
 NAMES = [
     "=1+1",
@@ -89,6 +90,15 @@ def test_a_nul_byte_hides_no_rows(faces, saved, column):
     with pytest.raises(ValueError, match=f"line {len(lines) + 1} holds a NUL"):
         run_experiment(faces, METHODS, trials=3, output=path)
     assert path.read_bytes() == damaged
+
+
+def test_a_stray_nul_is_not_taken_for_the_start_of_a_killed_runs_rows(saved):
+    path, results = saved
+    lines, first_of_trial_1 = path.read_bytes().splitlines(keepends=True), 1 + len(results) // 2
+    lines.insert(first_of_trial_1, b"\0")
+    path.write_bytes(b"".join([*lines, b"\0"]))
+    with pytest.raises(ValueError, match=f"line {first_of_trial_1 + 1} holds a NUL"):
+        load_results(path)
 
 
 @pytest.mark.parametrize("tail", [b"\0", b"\0\0\0", b"\0,synthetic,5\n2,syn\0\0"])

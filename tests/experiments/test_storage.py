@@ -105,9 +105,11 @@ def test_two_seeds_share_a_folder(faces, tmp_path):
     assert_frame_equal(load_results(tmp_path), pd.concat(runs, ignore_index=True))
 
 
-@pytest.mark.parametrize(("seed", "trials"), [(7, {7: 3}), (0, {0: 3, 7: 2})])
-def test_another_seeds_file_under_the_name_of_seed_0_is_kept(faces, tmp_path, seed, trials):
+def test_another_seeds_file_under_the_name_of_seed_0_is_continued_and_kept(faces, tmp_path):
     path = tmp_path / "synthetic_train5_black5.csv"
     run_experiment(faces, METHODS, trials=2, seed=7, output=path)
-    run_experiment(faces, METHODS, trials=3, seed=seed, output=tmp_path)
-    assert summarise(load_results(tmp_path)).set_index("seed")["trials"].to_dict() == trials
+    for seed, trials in (7, 3), (8, 1):
+        run_experiment(faces, METHODS, trials=trials, seed=seed, output=tmp_path)
+    with pytest.raises(ValueError, match="seed=7, not 0"):
+        run_experiment(faces, METHODS, trials=1, output=tmp_path)
+    assert summarise(load_results(tmp_path)).set_index("seed")["trials"].to_dict() == {7: 3, 8: 1}

@@ -59,6 +59,17 @@ def test_widening_takes_what_a_run_takes_and_makes_no_rival(tmp_path):
         assert np.isnan(mine["validated"])
 
 
+def test_the_default_grids_of_a_fixed_split_are_widened_at_its_class_size(monkeypatch):
+    def default_methods(per_class):
+        return {"Mine": (Peaked(best_alpha=10.0), {"alpha": [0.1, 1.0], "lam": [per_class + 1]})}
+
+    for module in "widening", "running.runner":
+        monkeypatch.setattr(f"jsrdr.experiments.{module}.paper_methods", default_methods)
+    rows = run_widening(DATA, block=0, trials=1, split=(range(8), range(8, 40)))
+    assert set(rows["param_lam"]) == {5}
+    assert best_rows(rows)["param_alpha"].item() == 10
+
+
 def test_a_changed_method_keeps_no_wider_rows_from_before(tmp_path):
     grid = {"alpha": [0.1, 1.0]}
     run_widening(DATA, {"Mine": (Peaked(best_alpha=10.0), grid)}, 2, 0, 1, output=tmp_path)

@@ -4,7 +4,6 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -31,30 +30,15 @@ def resume(
 ) -> Iterator[pd.DataFrame]:
     """Tables that together hold the wanted units: the file's `saved` rows, and new ones."""
     saved = saved[saved["method"].isin({method for _, method in wanted})]
-    checks = _choose_checks(saved, trials=1 + max(trial for trial, _ in wanted))
-    # The missing units are computed beside the checks, but saved only after them: a kill must
-    # not leave an edited method's new rows among its old ones.
-    done = units_of(saved)
-    finished = compute([*checks, *(unit for unit in wanted if unit not in done)])
-    early, unchecked = [], set(checks)
-    while unchecked:
-        early.append(next(finished))
-        unchecked -= units_of(early[-1])
-    if early:
-        saved = _reusable(file, saved, pd.concat(early))
+    if len(saved):
+        # Before any new trial: a kill must not leave an edited method's new rows among its old.
+        checks = _choose_checks(saved, trials=1 + max(trial for trial, _ in wanted))
+        saved = _bring_up_to_date(file, saved, pd.concat(compute(checks), ignore_index=True))
         yield saved
     done = units_of(saved)
-
-    def save(tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        for rows in tables:
-            rows = rows[~pd.MultiIndex.from_frame(rows[["trial", "method"]]).isin(done)]
-            if len(rows):
-                file.append(rows)
-                done.update(units_of(rows))
-                yield rows
-
-    yield from save(chain(early, finished))
-    yield from save(compute([unit for unit in wanted if unit not in done]))
+    for rows in compute([unit for unit in wanted if unit not in done]):
+        file.append(rows)
+        yield rows
 
 
 def units_of(rows: pd.DataFrame) -> set[Unit]:
@@ -74,14 +58,15 @@ def _choose_checks(saved: pd.DataFrame, trials: int) -> list[Unit]:
     return checks
 
 
-def _reusable(file: ResultFile, saved: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
-    """The saved rows of the methods that agree with the fresh ones. The others are set aside."""
-    kept, changed = [saved.iloc[:0]], []
+def _bring_up_to_date(file: ResultFile, saved: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
+    """Save and return each method's old rows if its fresh ones agree, and else the fresh ones."""
+    kept, changed = [], []
     for method, old in saved.groupby("method", sort=False):
-        new = fresh[(fresh["method"] == method) & fresh["trial"].isin(old["trial"])]
+        new = fresh[fresh["method"] == method]
         if all(_agrees(old[old["trial"] == trial], rows) for trial, rows in new.groupby("trial")):
             kept.append(_refreshed(old, new))
         else:
+            kept.append(new)
             changed.append(method)
     if changed:
         warnings.warn(
@@ -89,10 +74,12 @@ def _reusable(file: ResultFile, saved: pd.DataFrame, fresh: pd.DataFrame) -> pd.
             f"Their old rows are now in {file.set_aside(changed)}.",
             stacklevel=4,
         )
-    reused = pd.concat(kept)
+        file.append(fresh[fresh["method"].isin(changed)])
+    rows = pd.concat(kept)
+    reused = rows[~rows["method"].isin(changed)]
     if not reused[REFRESHED].equals(saved.loc[reused.index, REFRESHED]):
         file.update(reused, REFRESHED)
-    return reused
+    return rows
 
 
 def _refreshed(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

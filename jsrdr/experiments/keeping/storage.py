@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from jsrdr.experiments.keeping.provenance import digest
 from jsrdr.experiments.keeping.results import (
     COLUMNS,
     as_rows,
-    digest,
     encode_rows,
     file_name,
     own_method,
@@ -33,8 +33,8 @@ class ResultFile:
     """
 
     def __init__(self, output: Path, shared: Mapping[str, Any]) -> None:
-        is_folder = output.suffix.lower() != ".csv"
-        self.path = (output / file_name(shared) if is_folder else output).resolve()
+        is_file = output.suffix.lower() == ".csv"
+        self.path = (output if is_file else _path_in(output, shared)).resolve()
         self.shared = shared
         self._locks = self.path.parent / LOCKS
         self._locks.mkdir(parents=True, exist_ok=True)
@@ -42,9 +42,6 @@ class ResultFile:
             ignore.write_text("*\n")
         self._writing = self._lock()
         self._is_checked = False
-        if is_folder:
-            with FileLock(self._locks / "names"):
-                _name_by_seed(output, shared)
 
     @contextmanager
     def reserve(self, methods: Iterable[str]) -> Iterator[None]:
@@ -113,15 +110,12 @@ class ResultFile:
         return FileLock(self._locks / digest(self.path.name, *method))
 
 
-def _name_by_seed(folder: Path, shared: Mapping[str, Any]) -> None:
-    """Free the name of seed 0 from another seed's file, to which jsrdr 0.1 gave that name too."""
-    path = folder / file_name({**shared, "seed": 0})
-    if path.exists() and path.stat().st_size:
-        seeds = read_rows(path)["seed"].unique()
-        if len(seeds) == 1:
-            proper = folder / file_name({**shared, "seed": seeds[0]})
-            if not proper.exists():
-                path.rename(proper)
+def _path_in(folder: Path, shared: Mapping[str, Any]) -> Path:
+    """A setting's file in a folder. jsrdr 0.1 saved any seed under the name that is seed 0's."""
+    earlier = folder / file_name({**shared, "seed": 0})
+    if shared["seed"] and earlier.exists() and shared["seed"] in set(read_rows(earlier)["seed"]):
+        return earlier
+    return folder / file_name(shared)
 
 
 def _write(path: Path, rows: pd.DataFrame) -> None:

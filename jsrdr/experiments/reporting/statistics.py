@@ -73,7 +73,7 @@ def paired_tests(
     rows = picked_rows(results, pick)
     if reference is not None and reference not in set(rows["method"]):
         raise ValueError(f"reference={reference!r} is not among {list(rows['method'].unique())}.")
-    parts = []
+    parts = {}
     for setting, part in rows.groupby(SETTING, sort=False):
         names = sorted(part["method"].unique(), key=lambda name: name != reference)
         pairs = [pair for pair in combinations(names, 2) if reference in (None, pair[0])]
@@ -83,10 +83,8 @@ def paired_tests(
         tests = sides.join(_student(pd.DataFrame(gains)))
         rising = tests["p_value"].dropna().sort_values()
         tests["p_holm"] = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)
-        parts.append(
-            pd.DataFrame(dict(zip(SETTING, setting, strict=True)), tests.index).join(tests)
-        )
-    return pd.concat(parts, ignore_index=True)
+        parts[setting] = tests
+    return pd.concat(parts, names=SETTING).reset_index(SETTING).reset_index(drop=True)
 
 
 def average_ranks(results: pd.DataFrame, pick: str = "best") -> Ranks:

@@ -1,49 +1,37 @@
-"""Check a run's arguments, spread the trials that are not yet saved over workers, and save them."""
+"""Check a run's arguments, compute the trials that are not yet saved, and label their rows."""
 
 import os
-import sys
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import product
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.utils import check_scalar, check_X_y
 from tqdm import tqdm
 
-from jsrdr.datasets import NOISE_LEVELS, OCCLUSIONS, Dataset, load_dataset
-from jsrdr.experiments.keeping.results import (
-    FORMAT,
-    as_rows,
-    data_hash,
-    describe,
-    digest,
-    file_name,
-    versions,
-    with_parameters,
-)
+from jsrdr.datasets import Dataset, load_dataset
+from jsrdr.experiments.keeping.provenance import data_hash, describe, digest, versions
+from jsrdr.experiments.keeping.results import FORMAT, as_rows, file_name, with_parameters
 from jsrdr.experiments.keeping.resuming import Unit, resume, units_of
 from jsrdr.experiments.keeping.storage import ResultFile
 from jsrdr.experiments.paper.grids import paper_methods
-from jsrdr.experiments.running.splits import Corruption, Setting, Split, check_split, trial_split
-from jsrdr.experiments.running.trials import (
-    SCORINGS,
-    Method,
-    as_method,
-    default_dimensions,
-    run_trial,
+from jsrdr.experiments.running.splits import (
+    Corruption,
+    Setting,
+    Split,
+    check_setting,
+    check_split,
+    trial_split,
 )
-
-_SESSION_START = time.time()
+from jsrdr.experiments.running.trials import Method, check_method, default_dimensions, run_trial
+from jsrdr.experiments.running.workers import plan_jobs, run_jobs, show_progress
 
 
 def run_experiment(
@@ -111,18 +99,12 @@ def run_experiment(
     >>> results[["trial", "dimension"]].to_numpy().tolist()
     [[0, 5], [0, 10], [1, 5], [1, 10]]
     """
-    data = _as_dataset(faces, name)
+    data = as_dataset(faces, name)
     check_scalar(trials, "trials", Integral, min_val=1)
-    check_scalar(seed, "seed", Integral, min_val=0)
-    fixed = None if split is None else check_split(split, len(data.y))
-    setting = _as_setting(
-        Setting(per_class, block or 0, occlusion, bool(occlude_training), seed, fixed, level)
-    )
-    if setting.block and data.image_shape is None:
-        raise ValueError(
-            f"block={block} needs images, and these data have no image shape. Pass block=0 for no "
-            "occlusion, or a Dataset with its image_shape."
-        )
+    setting = Setting(per_class, block or 0, occlusion, bool(occlude_training), seed, level=level)
+    setting = check_setting(setting)
+    if split is not None:
+        setting = setting._replace(per_class=0, split=check_split(split, len(data.y)))
     # Drawing a trial here refuses a bad setting before any worker starts.
     first = trial_split(data, setting, 0)
     class_sizes = np.unique(first.y_train, return_counts=True)[1]
@@ -133,8 +115,7 @@ def run_experiment(
         methods = paper_methods(int(class_sizes.max()))
     if not methods or not cuts:
         raise ValueError("methods and dimensions must not be empty.")
-    chosen = {label: _checked_method(label, entry, validate) for label, entry in methods.items()}
-
+    chosen = {label: check_method(label, entry, validate) for label, entry in methods.items()}
     shared = _shared_columns(data, setting, first)
 
     def compute(units: list[Unit]) -> Iterator[pd.DataFrame]:
@@ -164,61 +145,28 @@ def run_experiment(
             file = ResultFile(Path(output).expanduser(), shared)
             locks.enter_context(file.reserve(chosen))
             saved = file.read()
-            chosen |= _validated_before(chosen, cuts, saved)
+            for label, method in chosen.items():
+                if _was_validated(label, method, cuts, saved):  # It stays so, and keeps its rows.
+                    chosen[label] = method._replace(validate=True)
             tables = resume(file, saved, wanted, compute)
         for rows in tables:
             parts.append(rows)
             advance(units_of(rows))
-    results = pd.concat(parts, ignore_index=True).assign(format=FORMAT)
-    results = results[results["trial"] < trials]
-    place = results["method"].map({label: k for k, label in enumerate(chosen)})
-    return with_parameters(
-        results.iloc[np.lexsort((place, results["trial"]))].reset_index(drop=True)
-    )
+    # A join keeps the order of `wanted`, and leaves out any saved trials beyond it.
+    results = pd.DataFrame(wanted, columns=["trial", "method"]).merge(pd.concat(parts), how="left")
+    return with_parameters(results.assign(format=FORMAT))
 
 
-def _as_dataset(faces: Any, name: str | None) -> Dataset:
+def as_dataset(faces: Any, name: str | None = None) -> Dataset:
+    """Whatever `run_experiment` takes as `faces`, as a checked `Dataset`."""
     if isinstance(faces, str | os.PathLike):
         faces = load_dataset(faces)
     if not isinstance(faces, Dataset):
         if not isinstance(faces, tuple | list) or len(faces) != 2:
             raise TypeError("faces must be a Dataset, a pair (X, y), or a data set's name or path.")
-        faces = Dataset(faces[0], faces[1], None, "data")
+        faces = Dataset(*faces)
     X, y = check_X_y(faces.X, faces.y, dtype=np.float64)
     return Dataset(X, y, faces.image_shape, str(name or faces.name))
-
-
-def _as_setting(given: Setting) -> Setting:
-    """The setting without the values that it makes no use of, so that it is recorded one way."""
-    setting = given._replace(block=int(check_scalar(given.block, "block", Integral, min_val=0)))
-    if given.split:
-        setting = setting._replace(per_class=0)
-    if given.level is not None:
-        check_scalar(given.level, "level", Real)
-    if callable(given.occlusion):
-        return setting._replace(block=0)
-    if given.occlusion in NOISE_LEVELS:
-        level = NOISE_LEVELS[given.occlusion] if given.level is None else given.level
-        return setting._replace(block=0, level=level)
-    if given.block == 0 and given.occlusion in OCCLUSIONS:
-        return setting._replace(occlusion="black", occlude_training=True)
-    return setting
-
-
-def _checked_method(label: str, entry: Any, validate: bool) -> Method:
-    method = as_method(entry)
-    if not isinstance(label, str) or not label:
-        raise TypeError(f"A method's name must be text, not {label!r}.")
-    if not isinstance(method.family, str | None) or not isinstance(method.variant, str):
-        raise TypeError(f"The family and variant of {label!r} must be text.")
-    if method.scoring not in SCORINGS:
-        raise ValueError(f"scoring of {label!r} is {method.scoring!r}, not one of {SCORINGS}.")
-    for point in method.points().values():
-        model = clone(method.estimator).set_params(**clone(point, safe=False))
-        if not hasattr(model, "transform") and not hasattr(model, "predict"):
-            raise TypeError(f"The method {label!r} has neither transform nor predict.")
-    validate = bool(validate and method.validate)
-    return method._replace(validate=validate, family=method.family or label)
 
 
 def _shared_columns(data: Dataset, setting: Setting, first: Split) -> dict[str, Any]:
@@ -235,17 +183,9 @@ def _shared_columns(data: Dataset, setting: Setting, first: Split) -> dict[str, 
     return columns
 
 
-def _validated_before(
-    methods: dict[str, Method], dimensions: list[int], saved: pd.DataFrame
-) -> dict[str, Method]:
-    """The methods whose saved rows are validated. They go on so, and do not lose those rows."""
-    recipes = dict(zip(saved["method"], saved["recipe"], strict=True))
-    validated = {label: method._replace(validate=True) for label, method in methods.items()}
-    return {
-        label: method
-        for label, method in validated.items()
-        if _method_columns(method, dimensions)["recipe"] == recipes.get(label)
-    }
+def _was_validated(label: str, method: Method, dimensions: list[int], saved: pd.DataFrame) -> bool:
+    recipe = _method_columns(method._replace(validate=True), dimensions)["recipe"]
+    return recipe in set(saved["recipe"][saved["method"] == label])
 
 
 def _method_columns(method: Method, dimensions: list[int]) -> dict[str, Any]:
@@ -257,83 +197,3 @@ def _method_columns(method: Method, dimensions: list[int]) -> dict[str, Any]:
         "recipe": digest(sorted(method.points()), method.validate, method.scoring, dimensions),
         "versions": versions(),
     }
-
-
-def plan_jobs(units: list[Unit], n_jobs: int | None) -> list[tuple[int, list[str]]]:
-    """A job for each trial, whose methods share work. The last are split among idle workers.
-
-    >>> plan_jobs([(trial, method) for trial in range(3) for method in "abc"], n_jobs=2)
-    [(0, ['a', 'b', 'c']), (1, ['a', 'b', 'c']), (2, ['a', 'c']), (2, ['b'])]
-    """
-    by_trial = defaultdict(list)
-    for trial, method in units:
-        by_trial[trial].append(method)
-    trials, workers = list(by_trial.items()), effective_n_jobs(n_jobs)
-    left_over = len(trials) % workers
-    jobs = trials[: len(trials) - left_over]
-    for trial, methods in trials[len(jobs) :]:
-        parts = min(workers // left_over, len(methods))
-        jobs += [(trial, methods[part::parts]) for part in range(parts)]
-    return jobs
-
-
-def run_jobs(
-    jobs: Sequence[Callable[[Any], Any]], data: Any, n_jobs: int | None, scheduler: str | None
-) -> Iterator[Any]:
-    """Call each job with the data, and yield the results as they are finished."""
-    if not jobs:
-        return
-    if not scheduler:
-        # joblib keeps its workers, and the modules that they imported, until their initializer's
-        # arguments change. Passing the time of the last edit therefore restarts them after one.
-        restart = {"initializer": _do_nothing, "initargs": (_last_edit(),)}
-        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **restart)
-        yield from parallel(delayed(job)(data) for job in jobs)
-        return
-    try:
-        from distributed import Client, as_completed
-    except ImportError as error:
-        raise ImportError("scheduler= needs Dask: install jsrdr with its [dask] extra.") from error
-    # Not through joblib, which runs the jobs here if the cluster has only one thread.
-    with Client(scheduler, set_as_default=False) as client:
-        [sent] = client.scatter([data], broadcast=True, hash=False)
-        futures = [client.submit(job, sent, pure=False) for job in jobs]
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
-
-
-def _do_nothing(_: float) -> None:
-    pass
-
-
-def _last_edit() -> float:
-    """When the file of an imported module was last changed, or 0 if none was in this session."""
-    edits = []
-    for module in list(sys.modules.values()):
-        with suppress(KeyError, OSError, TypeError):  # It has no file.
-            edits.append(os.path.getmtime(vars(module)["__file__"]))
-    return max((edit for edit in edits if edit > _SESSION_START), default=0.0)
-
-
-@contextmanager
-def show_progress(
-    progress: bool | tqdm | None, title: str, trials: int, wanted: list[Unit]
-) -> Iterator[Callable[[Iterable[Unit]], None]]:
-    """Give a function to call with finished units. It advances a bar by `trials` in all."""
-    if isinstance(progress, tqdm):
-        opened: Any = nullcontext(progress)
-    else:
-        hidden = None if progress is None else not progress  # None: unless on a terminal.
-        opened = tqdm(desc=title, total=trials, unit="trial", disable=hidden)
-    with opened as bar:
-        start, waiting = bar.n, set(wanted)
-
-        def advance(finished: Iterable[Unit]) -> None:
-            waiting.difference_update(finished)
-            done = round(start + trials * (1 - len(waiting) / len(wanted)), 2)
-            if done != bar.n:
-                # Set and not added to, since a sum of fractions would read 2.9999999999999996.
-                bar.n = int(done) if done.is_integer() else done
-                bar.refresh()
-
-        yield advance

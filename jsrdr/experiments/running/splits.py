@@ -1,14 +1,14 @@
 """Who trains, who validates and who tests, and what each trial's images look like."""
 
 from collections.abc import Callable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_scalar
 
-from jsrdr.datasets import Dataset, occlude
+from jsrdr.datasets import NOISE_LEVELS, OCCLUSIONS, Dataset, occlude
 
 # One fold of three-fold validation. A smaller part would leave one image a person to choose on.
 VALIDATION_SHARE = 1 / 3
@@ -78,6 +78,22 @@ def split_per_class(
         random_state = np.random.default_rng(random_state).spawn(1)[0]
     chosen = _places_in_class(codes, random_state) < per_class
     return np.flatnonzero(chosen), np.flatnonzero(~chosen)
+
+
+def check_setting(setting: Setting) -> Setting:
+    """The setting without the values that it makes no use of, so that it is recorded one way."""
+    check_scalar(setting.block, "block", Integral, min_val=0)
+    check_scalar(setting.seed, "seed", Integral, min_val=0)
+    if setting.level is not None:
+        check_scalar(setting.level, "level", Real)
+    if callable(setting.occlusion):
+        return setting._replace(block=0)
+    if setting.occlusion in NOISE_LEVELS:
+        level = NOISE_LEVELS[setting.occlusion] if setting.level is None else setting.level
+        return setting._replace(block=0, level=level)
+    if setting.block == 0 and setting.occlusion in OCCLUSIONS:
+        return setting._replace(occlusion="black", occlude_training=True)
+    return setting
 
 
 def check_split(split: tuple[ArrayLike, ArrayLike], n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from jsrdr.experiments.keeping.results import describe
+from jsrdr.experiments.keeping.provenance import describe
 from jsrdr.experiments.running.labels import (
     declares_labels,
     fit_without_labels,

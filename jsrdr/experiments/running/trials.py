@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_limits
 
 from jsrdr.datasets import Dataset
-from jsrdr.experiments.keeping.results import describe_point, digest
+from jsrdr.experiments.keeping.provenance import describe_point, digest
 from jsrdr.experiments.running.scoring import (
     class_ranking,
     diagnose,
@@ -77,6 +77,23 @@ class Method(NamedTuple):
 def as_method(entry: Any) -> Method:
     """An estimator, an `(estimator, grid)` pair or a `Method`, as a `Method`."""
     return Method(*entry) if type(entry) in (tuple, list, Method) else Method(entry)
+
+
+def check_method(label: str, entry: Any, validate: bool) -> Method:
+    """An entry of `methods` in full, or an error if a trial could not run it."""
+    method = as_method(entry)
+    if not isinstance(label, str) or not label:
+        raise TypeError(f"A method's name must be text, not {label!r}.")
+    if not isinstance(method.family, str | None) or not isinstance(method.variant, str):
+        raise TypeError(f"The family and variant of {label!r} must be text.")
+    if method.scoring not in SCORINGS:
+        raise ValueError(f"scoring of {label!r} is {method.scoring!r}, not one of {SCORINGS}.")
+    for point in method.points().values():
+        model = clone(method.estimator).set_params(**clone(point, safe=False))
+        if not hasattr(model, "transform") and not hasattr(model, "predict"):
+            raise TypeError(f"The method {label!r} has neither transform nor predict.")
+    validate = bool(validate and method.validate)
+    return method._replace(validate=validate, family=method.family or label)
 
 
 def default_dimensions(n_classes: int) -> list[int]:
