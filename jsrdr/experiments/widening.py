@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jsrdr.experiments.keeping.provenance import digest
 from jsrdr.experiments.keeping.results import pool_wider_grids
 from jsrdr.experiments.paper.grids import paper_methods
 from jsrdr.experiments.reporting.summary import grid_edges
@@ -57,7 +58,7 @@ def _widened(
     """The rows, and one method's new ones from each step outwards."""
     points = list(method.points().values())
     labels = {"family": method.family or name, "variant": method.variant or "wider grid"}
-    steps, refused = 0, []
+    refused = []
     while True:
         edges = open_edges(rows[rows["method"] == name])
         moves = [{edge.parameter: edge.beyond} for edge in edges.itertuples()]
@@ -67,12 +68,13 @@ def _widened(
         moved = [point | move for point in points if move.keys() <= point.keys()]
         grid = [{key: [value] for key, value in point.items()} for point in moved]
         wider = method._replace(grid=grid, validate=False, **labels)
+        # Numbered by its points, so that a run that widens another way keeps this step's rows.
+        number = int(digest(sorted(wider.points()))[:6], 16)
         try:
-            new = run({f"{name}, wider grid {steps + 1}": wider})
+            new = run({f"{name}, wider grid {number}": wider})
         except ValueError:  # The estimator has a bound here, as FSSL's μ has one in the data.
             refused.append(move)
             continue
-        steps += 1
         points += wider.points().values()
         rows = pool_wider_grids(pd.concat([rows, new], ignore_index=True))
 

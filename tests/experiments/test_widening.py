@@ -70,6 +70,27 @@ def test_the_default_grids_of_a_fixed_split_are_widened_at_its_class_size(monkey
     assert best_rows(rows)["param_alpha"].item() == 10
 
 
+class Fickle(Peaked):
+    """Does best at a low `alpha`, unless the second feature was raised."""
+
+    def fit(self, X, y):
+        self.best_alpha = 0.01 if X[:, 1].min() == 0 else 1e3
+        return self
+
+
+@pytest.mark.filterwarnings("error")
+def test_more_trials_that_widen_another_way_discard_no_saved_step(tmp_path):
+    def raise_at_random(X, image_shape, random):
+        return X + np.array([0, random.random() > 0.5])
+
+    # At this seed it is raised in trials 1 and 2, and not in trial 0.
+    methods = {"Mine": (Fickle(), {"alpha": [0.1, 1.0]})}
+    call = {"occlusion": raise_at_random, "output": tmp_path, "seed": 1007}
+    few, many = (run_widening(DATA, methods, 2, trials=trials, **call) for trials in (1, 3))
+    assert few["param_alpha"].min() < 0.1 < 1 < many["param_alpha"].max()
+    assert set(load_results(tmp_path)["params"]) == {*few["params"], *many["params"]}
+
+
 def test_a_changed_method_keeps_no_wider_rows_from_before(tmp_path):
     grid = {"alpha": [0.1, 1.0]}
     run_widening(DATA, {"Mine": (Peaked(best_alpha=10.0), grid)}, 2, 0, 1, output=tmp_path)
