@@ -99,7 +99,7 @@ def test_methods_added_to_notebook_04_are_in_the_right_table_and_in_the_figure(t
     edit(notebook, "alphas: list[float] = None", "alphas: list[float] = [0.3]")  # off the paper's
     edit(notebook, "lams: list[float] = None", "lams: list[float] = [0.002]")
     legend = "plots.accuracy_figure(table, 'per_class', 'labels').legends[0].get_texts()"
-    notebook.cells.append(nbformat.v4.new_code_cell(f"print({legend})"))
+    notebook.cells.append(nbformat.v4.new_code_cell(f"print(*{legend})"))
     nbclient.execute(notebook, cwd=tmp_path)
     shown = [text for cell in notebook.cells if "outputs" in cell for text in texts(cell)]
     without, with_labels = [text for text in shown if text.startswith("| Method |")][:2]
