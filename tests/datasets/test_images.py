@@ -30,7 +30,19 @@ def load_beside_plain(tmp_path):
 
 @pytest.mark.parametrize(
     "form",
-    "L.png L.gif L.tga L.pcx L.jp2 RGB.bmp RGB.ppm RGB.webp RGBA.png LA.png CMYK.tif".split(),  # noqa: SIM905
+    [
+        "L.png",
+        "L.gif",
+        "L.tga",
+        "L.pcx",
+        "L.jp2",
+        "RGB.bmp",
+        "RGB.ppm",
+        "RGB.webp",
+        "RGBA.png",
+        "LA.png",
+        "CMYK.tif",
+    ],
 )
 def test_every_mode_and_format_gives_the_same_pixels(load_beside_plain, form):
     mode, suffix = form.split(".")

@@ -71,7 +71,7 @@ def _slope(r: NDArray, q: NDArray, a: NDArray, b: NDArray, t: float, level: floa
     for j in range(len(a)):
         value = a[j] + t * (b[j] - a[j])
         slope += level * (b[j] - a[j]) * np.sign(value if value != 0 else a[j] + b[j])
-    return slope
+    return float(slope)
 
 
 @leaf

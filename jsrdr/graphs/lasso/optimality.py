@@ -22,7 +22,7 @@ def check_gap(
     loss = linear = square = product = 0.0
     half = 0.5 / p if p > 1e-300 else 0.0
     for i in range(len(x)):
-        inner, dual = min(abs(r[i]), p), np.float64(c[i])
+        inner, dual = min(abs(r[i]), p), float(np.float64(c[i]))
         loss += abs(r[i]) - inner + inner * inner * half
         linear += x[i] * dual
         product += r[i] * dual

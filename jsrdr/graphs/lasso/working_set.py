@@ -17,7 +17,7 @@ def to_sizes(g: NDArray) -> float:
     for j in range(len(g)):
         g[j] = abs(g[j])
         bits = max(bits, np.float64(g[j]).view(np.int64))
-    return np.int64(bits).view(np.float64)
+    return float(np.int64(bits).view(np.float64))
 
 
 @leaf
