@@ -81,13 +81,14 @@ def is_image(path: Path) -> bool:
 
 
 def resize(
-    image: np.ndarray, size: Shape, method: Image.Resampling = Image.Resampling.BILINEAR
+    image: np.ndarray, size: tuple[int, ...], method: Image.Resampling = Image.Resampling.BILINEAR
 ) -> np.ndarray:
     """Resample one grey image to (height, width), by default averaging where it shrinks."""
     if image.shape == size:
         return image
+    height, width = size
     picture = Image.fromarray(image.astype(np.float32, copy=False))
-    return np.asarray(picture.resize(size[::-1], method))
+    return np.asarray(picture.resize((width, height), method))
 
 
 def read_images(paths: Sequence[Path], size: Shape | None) -> tuple[np.ndarray, np.ndarray]:

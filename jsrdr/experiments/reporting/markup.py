@@ -172,7 +172,8 @@ def _markdown_text(text: str) -> str:
 def _latex_text(text: str) -> str:
     # TeX cannot wrap a long name unless it is told where it may break.
     marked = re.sub(rf"\S{{{WRAP_WIDTH},}}", lambda word: textwrap.fill(word[0], 6), _text(text))
-    return marked.translate(str.maketrans({**LATEX, "\n": r"\allowbreak{}"}))
+    replacements = LATEX | {"\n": r"\allowbreak{}"}
+    return "".join(replacements.get(sign, sign) for sign in marked)
 
 
 def _width(text: str) -> float:
