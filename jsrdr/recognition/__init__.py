@@ -1,10 +1,11 @@
 """Beyond the paper: a recogniser that aligns, repairs and tunes itself, and its peers.
 
 classifier      `RobustFaceClassifier`: checks its input, and combines one or two matchers
-matcher         one way from an image to its scores, through the four steps below
+matcher         one way from an image to its scores, which leaves hidden places out
 
-align           `FaceAligner`: turns, scales and moves loosely cropped faces
 repair          `OcclusionRepair`: fills in what the training images cannot explain
+align           `FaceAligner`: turns, scales and moves loosely cropped faces
+edges           finds the hidden places, where an image's edges are not a face's
 features        describes an image by its edge directions or its values
 discriminant    matches descriptions by shrinkage LDA
 

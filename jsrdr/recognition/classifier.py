@@ -1,41 +1,44 @@
 """A recogniser that aligns faces, repairs occlusion, tunes itself and turns strangers away."""
 
 from numbers import Real
+from os import PathLike
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_scalar
+from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jsrdr.datasets.shapes import Shape
 from jsrdr.graphs.samples import class_members
 from jsrdr.numerics.threads import serial_blas
+from jsrdr.recognition.align import FaceAligner, warp
 from jsrdr.recognition.discriminant import has_repeats
-from jsrdr.recognition.features import read
-from jsrdr.recognition.images import Reader, batches, find_scale
+from jsrdr.recognition.features import SHORTEST_SIDE, read
+from jsrdr.recognition.images import Reader, batch_size, find_scale
 from jsrdr.recognition.matcher import FEWEST_TO_CALIBRATE, Ingredients, Matcher, shown
-from jsrdr.recognition.repair import FEWEST_FEATURES
-from jsrdr.recognition.steps import distinct_rows
+from jsrdr.recognition.repair import FEWEST_FEATURES, OcclusionRepair
+from jsrdr.recognition.steps import distinct_rows, in_batches
 from jsrdr.recognition.validation import validation_rows
 
 # Where the training images do best as they are, a new image whose best score is under this many
-# standard deviations of strangers' scores is tried again, aligned.
+# standard deviations of strangers' scores is tried again, without its hidden places and aligned.
 SURE_MATCH = 3.0
-# The scores of that second try lose this much, since validation found it the worse way.
-HANDICAP = 1.0
+# Of two tries, one whose best score leads by this much has e times the weight of the other.
+CLEAR_LEAD = 2.0
 
 
 class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
     """Recognise faces from a few examples, through loose crops and occlusion, with nothing to tune.
 
-    It aligns an image with `FaceAligner`, repairs it with `OcclusionRepair`, describes it and
-    matches it by a regularised discriminant. Whether to align, the description, tone map, pooling,
-    ridge and metric are chosen by leave-one-out inside `fit`. One photo a person is enough, and
-    copies of a photo count once. Nothing is random, and each sample is classified on its own.
+    It mends specks with `OcclusionRepair`, aligns an image with `FaceAligner`, and matches the
+    places that are not hidden by a regularised discriminant. Whether to align, the description,
+    tone map, pooling, ridge and metric are chosen by leave-one-out inside `fit`. One photo a person
+    is enough, and copies count once. Nothing is random, and each sample is classified on its own.
 
     Parameters
     ----------
@@ -53,8 +56,8 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         How a sample is matched: whether it is "aligned", and its "features", "pooling", "tone",
         "ridge" and "metric". A second way is tried on the images that the first is unsure of.
     repairs_ : bool
-        Whether samples are repaired before matching: yes, unless validation shows clear harm or
-        there are fewer than 32 features.
+        Whether lone damaged values are repaired before matching: yes, unless validation shows clear
+        harm or there are fewer than 32 features.
     validation_error_ : float
         The leave-one-out error of the first choice, which was picked on it, so it is optimistic.
         NaN where most people have one photo, and nothing was validated.
@@ -102,12 +105,9 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
                 samples, codes = samples[distinct], codes[distinct]
         self._matchers = self._fit_matchers(samples, codes, reader)
 
-        first = self._matchers[0]
-        self.repairs_ = first.repairer in first.steps and samples.shape[1] >= FEWEST_FEATURES
-        self.validation_error_ = np.nan
-        if has_repeats(codes):
-            self.validation_error_ = float(np.mean(first.choice.margins <= 0))
-        self.choices_ = [_summary(matcher) for matcher in self._matchers]
+        margins = next(iter(self._matchers.values())).choice.margins
+        self.validation_error_ = float(np.mean(margins <= 0)) if len(margins) else np.nan
+        self.choices_ = [_summary(matcher, way) for way, matcher in self._matchers.items()]
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -124,7 +124,7 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[winners]
 
     def identify(self, X: ArrayLike, false_accept_rate: float = 0.05) -> np.ndarray:
-        """An object array with the class of each sample, or None for a stranger.
+        """An object array with the class of each sample, or None for a stranger or for no face.
 
         About `false_accept_rate` of strangers' images are given a class, if they are like the
         training images in light, crop and occlusion. A lower rate turns more known people away.
@@ -139,10 +139,12 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
                 f"{len(self.classes_)}: it learns how strangers score by leaving each person out."
             )
         scores = self._scores(samples)
-        names = self.classes_[scores.argmax(axis=1)].astype(object)
-        names[scores.max(axis=1) <= self._threshold(false_accept_rate)] = None
-        if self.image_shape_:  # A blank image has no features, and would match the plainest face.
-            names[samples.min(axis=1) == samples.max(axis=1)] = None
+        named = np.flatnonzero(scores.max(axis=1) > self._threshold(false_accept_rate))
+        if len(named):  # The threshold comes from faces, and says nothing about other things.
+            batches = gen_batches(len(named), batch_size(samples))
+            named = named[np.concatenate([self._is_face(samples[named[rows]]) for rows in batches])]
+        names = np.full(len(samples), None)
+        names[named] = self.classes_[scores[named].argmax(axis=1)]
         return names
 
     def occlusion_mask(self, X: ArrayLike) -> np.ndarray:
@@ -157,65 +159,109 @@ class RobustFaceClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_matchers(
         self, samples: np.ndarray, codes: np.ndarray, reader: Reader
-    ) -> list[Matcher]:
-        """The aligning matcher alone if it validates best. Otherwise the plain one comes first."""
+    ) -> dict[str, Matcher]:
+        """A matcher of "plain" images unless it validates worse, and one of "aligned" images."""
         may, repeats = self.ingredients(), has_repeats(codes)
-        plain = Matcher(reader, may, aligns=False, verbose=self.verbose)
-        matchers = [plain]
-        if reader.shape and may.align:
-            matchers.append(Matcher(reader, may, aligns=True, verbose=self.verbose))
         chosen = validation_rows(class_members(codes, len(codes)))
-        prepared = {m: m.prepare(samples[chosen], codes[chosen], repeats) for m in matchers}
-        self._repairer = plain.repairer
-        self._handicap = HANDICAP if repeats else 0.0
-        if repeats and matchers[-1].choice.loss() < plain.choice.loss():
-            matchers.remove(plain)
-        for matcher in matchers:
-            matcher.learn(samples, codes, chosen, prepared[matcher])
+        others = np.delete(samples, chosen, axis=0)
+        all_codes = np.concatenate([codes[chosen], np.delete(codes, chosen)])
+
+        self._repairer = OcclusionRepair(reader.shape).set_output(transform="default")
+        self.repairs_ = may.repair and samples.shape[1] >= FEWEST_FEATURES
+        given, own = self._repairer.fit_and_trace(samples[chosen])
+        mended = in_batches(self._mend, given, own)
+        plain = Matcher(reader, may, self.verbose).choose(mended, codes[chosen], repeats)
+        if self.repairs_ and repeats:
+            # Clean training images cannot show what repair is worth on damaged test images, so it
+            # stays unless it clearly does harm.
+            without = plain.tune(plain.choice.view, given, codes[chosen])
+            if plain.choice.clearly_worse_than(without):
+                self.repairs_, plain.choice, mended = False, without, given
+
+        matchers = {"plain": plain}
+        self._aligner: FaceAligner | None = None
+        if reader.shape and min(reader.shape) >= SHORTEST_SIDE:
+            self._aligner = aligner = FaceAligner(reader.shape).set_output(transform="default")
+            aligned = aligner.fit_transform(mended)
+            if may.align:
+                second = Matcher(reader, may, self.verbose).choose(aligned, codes[chosen], repeats)
+                second.learn(aligned, others, lambda X: aligner.transform(self._mend(X)), all_codes)
+                if repeats and second.choice.loss() < plain.choice.loss():
+                    return {"aligned": second}
+                matchers["aligned"] = second
+        plain.learn(mended, others, self._mend, all_codes)
         return matchers
 
-    @serial_blas()
+    def _mend(self, samples: np.ndarray, own: np.ndarray | None = None) -> np.ndarray:
+        return self._repairer.mend_specks(samples, own) if self.repairs_ else samples
+
     def _scores(self, samples: np.ndarray) -> np.ndarray:
-        first, *later = self._matchers
-        scores = np.empty((len(samples), len(self.classes_)))
-        for rows in shown(batches(samples), "Matching", self.verbose):
-            scores[rows] = first.scores(samples[rows])
-            unsure = rows.start + np.flatnonzero(scores[rows].max(axis=1) < SURE_MATCH)
-            if later and len(unsure):
-                again = later[0].scores(samples[unsure]) - self._handicap
-                scores[unsure] = np.maximum(scores[unsure], again)
+        batches = shown(gen_batches(len(samples), batch_size(samples)), "Matching", self.verbose)
+        return np.concatenate([self._batch_scores(samples[rows]) for rows in batches])
+
+    @serial_blas()
+    def _batch_scores(self, samples: np.ndarray) -> np.ndarray:
+        samples = self._mend(samples)
+        plain, aligned = self._matchers.get("plain"), self._matchers.get("aligned")
+        scores = plain.scores(samples) if plain else np.zeros((len(samples), len(self.classes_)))
+        unsure = scores.max(axis=1) < SURE_MATCH
+        if self._aligner and unsure.any():
+            look, tries = self._aligner.look(samples[unsure]), []
+            if plain:
+                visible = warp(look.visible, -look.poses, order=1)  # Back to where they came.
+                tries.append(plain.scores(samples[unsure], visible))
+            if aligned:
+                tries.append(aligned.scores(look.aligned, look.visible))
+            scores[unsure] = _blend(tries)
         return scores
+
+    @serial_blas()
+    def _is_face(self, samples: np.ndarray) -> np.ndarray:
+        if self._aligner:
+            return self._aligner.look(self._mend(samples)).is_face
+        # Without edges to go by, only a blank image is known to be no face.
+        return (samples.min(axis=1) < samples.max(axis=1)) | (self.image_shape_ is None)
 
     def _threshold(self, false_accept_rate: float) -> float:
         """The score that this share of strangers' images exceeds."""
-        first, *later = self._matchers
-        best = first.strangers
-        if later:
-            best = np.maximum(best, later[0].strangers - self._handicap)
+        best = _blend([matcher.strangers[:, None] for matcher in self._matchers.values()])
         # The best of many scores follows Gumbel's law.
         gumbel = stats.gumbel_r
         many = (gumbel.isf(false_accept_rate) - gumbel.mean()) / gumbel.std()
-        # Few people leave the mean and spread uncertain, which Student's prediction bound allows
-        # for. A person's images score alike, and two single photos may be each other's best match.
+        # Few people leave the mean and spread uncertain, so add Student's bound less the normal
+        # one. A person's images score alike, and two single photos may match each other.
         people = len(self.classes_)
         independent = max(min(people, len(best) / 2), FEWEST_TO_CALIBRATE)
         rate_with_one_less = false_accept_rate * (people - 1) / people
         few = stats.t.isf(rate_with_one_less, independent - 1) * (1 + 1 / independent) ** 0.5
-        return best.mean() + max(many, few) * best.std(ddof=1)
+        allowance = few - stats.norm.isf(false_accept_rate)
+        return best.mean() + (many + allowance) * best.std(ddof=1)
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "choices_")
+        if isinstance(X[0] if isinstance(X, list | tuple) and X else X, str | PathLike):
+            raise TypeError(
+                "X must hold pixels, one image a row, and not paths. Read the files with "
+                "jsrdr.datasets.load_images(paths, size=model.image_shape_)."
+            )
         return validate_data(self, X, reset=False)
+
+
+def _blend(tries: list[np.ndarray]) -> np.ndarray:
+    """The mean of some tries' scores, weighted for each sample towards the try that is surest."""
+    scores = np.array(tries)
+    weights = softmax(scores.max(axis=2, keepdims=True) / CLEAR_LEAD, axis=0)
+    return (weights * scores).sum(axis=0)
 
 
 def _thumbnails(samples: np.ndarray, shape: Shape) -> np.ndarray:
     """Rows of levels, at no greater size than images are described at."""
-    parts = (samples[rows] for rows in batches(samples))
+    parts = (samples[rows] for rows in gen_batches(len(samples), batch_size(samples)))
     small = [read(find_scale(part).levels(part), shape) for part in parts]
     return np.concatenate(small).reshape(len(samples), -1)
 
 
-def _summary(matcher: Matcher) -> dict:
+def _summary(matcher: Matcher, way: str) -> dict:
     view, ridge, metric, _ = matcher.choice
     described = {"features": view.features, "pooling": view.pooling, "tone": view.tone}
-    return {"aligned": matcher.aligns, **described, "ridge": ridge, "metric": metric}
+    return {"aligned": way == "aligned", **described, "ridge": ridge, "metric": metric}

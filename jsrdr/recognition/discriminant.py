@@ -35,8 +35,8 @@ def subtract_class_means(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def has_repeats(codes: np.ndarray) -> bool:
-    """Whether the samples can show how a class varies: three or more for every two classes."""
-    return len(codes) >= 1.5 * len(np.unique(codes))
+    """Whether the samples can show how a class varies: half of the classes have two or more."""
+    return bool(np.mean(np.unique(codes, return_counts=True)[1] > 1) >= 0.5)
 
 
 def match(products: np.ndarray, lengths: np.ndarray, metric: str) -> np.ndarray:
@@ -111,7 +111,7 @@ def leave_one_out(
 ) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
     """For each ridge, the products and lengths that each sample gets from a fit on the others.
 
-    The origin and the ridge's unit stay those of the whole set. Classes of one give no rows.
+    The ridge's unit stays that of the whole set. Classes of one give no rows.
     """
     parts = [_leave_one_out(part, codes, ridges) for part in Z]
     for ridge, *terms in zip(ridges, *parts, strict=True):
@@ -124,8 +124,9 @@ def _leave_one_out(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The same for one part.
 
-    Taking out a sample with residual r from a class of n moves that class's mean by −r / (n − 1)
-    and takes n rrᵀ / (n − 1) from RᵀR, so one eigendecomposition serves every sample and ridge.
+    Taking out a sample with residual r from a class of n moves that class's mean by −r / (n − 1),
+    and the origin with it, and takes n rrᵀ / (n − 1) from RᵀR. So one eigendecomposition serves
+    every sample and ridge.
     """
     R = Z - Z.mean(axis=0)
     if len(R) < R.shape[1]:  # Fewer coordinates with the same inner products.
@@ -137,13 +138,15 @@ def _leave_one_out(
     others = np.bincount(codes)[codes] - 1
     R, own, others = R[others > 0], codes[others > 0], others[others > 0, None]
     R, means = (part @ axes / variance**0.5 for part in (R, means - means.mean(axis=0)))
-    shift = np.eye(len(means))[own] / others
+    # About the new origin a class mean is m − shift · r, and the sample is its own m + reach · r.
+    shift = (np.eye(len(means))[own] - 1 / len(means)) / others
+    reach = 1 + 1 / (len(means) * others)
     for ridge in ridges:
         A = 1 / (energies + ridge)
         # Products under A of the residual r, the sample x and each class mean m.
         r_r, r_m, m_m = (R**2 @ A)[:, None], (R * A) @ means.T, (means * A) @ means.T
-        r_x = r_r + np.take_along_axis(r_m, own[:, None], axis=1)
-        x_m = m_m[own] + r_m - shift * r_x
+        r_x = reach * r_r + np.take_along_axis(r_m, own[:, None], axis=1)
+        x_m = m_m[own] + reach * r_m - shift * r_x
         lengths = m_m.diagonal() - shift * (2 * r_m - shift * r_r)
         r_m -= shift * r_r
         gain = r_m / (others / (others + 1) - r_r)  # Sherman and Morrison's correction to A.

@@ -12,6 +12,8 @@ from jsrdr.recognition.images import shrunk, smooth, tone_map
 # Larger images are read at about this side. Twice as much recognised no better, and a fixed side
 # bounds the number of features.
 SIDE = 32
+# An image with a shorter side than this has too few edges to align or describe it by.
+SHORTEST_SIDE = 8
 # A gradient this far below the image's mean one is mostly noise, and is not scaled up in full.
 FAINT_EDGE = 0.2
 # The width in pixels over which an edge's strength is measured.
@@ -54,12 +56,33 @@ class View(NamedTuple):
             opposite = [3, 1, 2, 0]  # A mirror swaps right and left.
         else:
             channels, opposite = images[:, None], [0]
-        cells = pool(channels, self.pooling, CELL_BLUR * (self.pooling - 1))
+        cells = self._pool(channels)
         cells = unit_rows(cells.reshape(len(cells), -1)).reshape(cells.shape)
+        return mix(self._sides(cells, opposite))
+
+    def weights(self, visible: np.ndarray, shape: Shape) -> np.ndarray:
+        """How much of each feature shows, on each side of the face, given maps of what does."""
+        channels, (height, width) = 1, shrunk(shape, SIDE)
+        if self.features == "edges":  # They lie at the pixels' corners.
+            channels, height, width = 4, height + 1, width + 1
+        cells = self._pool(smooth(visible, 0, (height, width)))
+        return self._sides(np.repeat(cells[:, None], channels, axis=1), list(range(channels)))
+
+    def _pool(self, images: np.ndarray) -> np.ndarray:
+        return pool(images, self.pooling, CELL_BLUR * (self.pooling - 1))
+
+    def _sides(self, cells: np.ndarray, opposite: list[int]) -> np.ndarray:
         half = math.ceil(np.size(cells, axis=-1) / 2)
         left, mirrored = cells[..., :half], cells[..., ::-1][:, opposite, :, :half]
-        parts = [left + mirrored, left - mirrored] if self.mirror else [cells]
-        return np.reshape(parts, (len(parts), len(cells), -1))
+        sides = [left, mirrored] if self.mirror else [cells]
+        return np.reshape(sides, (len(sides), len(cells), -1))
+
+
+def mix(sides: np.ndarray) -> np.ndarray:
+    """Turn two sides into their sum and difference, or those back into sides. One is left alone."""
+    if len(sides) == 1:
+        return sides
+    return np.array([sides[0] + sides[1], sides[0] - sides[1]]) / 2**0.5
 
 
 def read(X: np.ndarray, shape: Shape) -> np.ndarray:

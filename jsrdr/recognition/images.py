@@ -1,10 +1,11 @@
 """Rows as pictures: their grey levels, their tones, and smoothing them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
 from jsrdr.datasets.shapes import Shape, find_shape
@@ -25,6 +26,8 @@ NEIGHBOURHOOD = 0.8
 WILD_SHARE = 0.02
 # Levels are cut this far beyond black and white: still clearly wrong, but too small to sway a fit.
 MARGIN = 1.0
+# A place that varies by less than this share of the usual amount is background.
+BACKGROUND_SPREAD = 0.2
 
 
 class Scale(NamedTuple):
@@ -82,10 +85,16 @@ def tone_map(levels: np.ndarray, tone: str) -> np.ndarray:
     return np.copysign(TONES[tone](np.abs(levels)), levels)
 
 
-def batches(X: np.ndarray) -> Iterator[slice]:
-    """Slices of X's rows, small enough for the cache."""
-    size = max(BATCH_VALUES // X.shape[1], SMALLEST_BATCH)
-    return (slice(start, start + size) for start in range(0, len(X), size))
+def batch_size(X: np.ndarray) -> int:
+    """How many of X's rows fit the cache."""
+    return max(BATCH_VALUES // X.shape[1], SMALLEST_BATCH)
+
+
+def foreground(rows: np.ndarray) -> np.ndarray:
+    """Whether each column varies from row to row, as a plain background does not."""
+    spread = stats.iqr(rows, axis=0)
+    # The usual spread is a mean weighted by itself, so that the background has no say in it.
+    return spread * spread.sum() >= BACKGROUND_SPREAD * np.square(spread).sum()
 
 
 def shrunk(shape: Shape, side: int) -> Shape:

@@ -1,18 +1,19 @@
-"""One way from a sample to its scores: align it or not, repair it, describe it and match it."""
+"""One way from a sample to its scores: describe it, leave out what is hidden, and match it."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Self, cast
 
 import numpy as np
+from sklearn.utils import gen_batches
 from tqdm import tqdm
 
+from jsrdr.datasets.shapes import Shape
 from jsrdr.numerics.threads import serial_blas
-from jsrdr.recognition.align import FaceAligner
-from jsrdr.recognition.discriminant import METRICS, TINY, Discriminant
-from jsrdr.recognition.features import View
-from jsrdr.recognition.images import Reader, batches
-from jsrdr.recognition.repair import OcclusionRepair
-from jsrdr.recognition.steps import ImageStep
+from jsrdr.recognition.discriminant import METRICS, TINY, Discriminant, has_repeats
+from jsrdr.recognition.features import SHORTEST_SIDE, View, mix
+from jsrdr.recognition.images import Reader, batch_size
+from jsrdr.recognition.steps import evenly
+from jsrdr.recognition.subspace import Subspace
 from jsrdr.recognition.validation import Choice, tune
 
 TABLE_VIEWS = (View("values"), View("unit values"))
@@ -22,6 +23,8 @@ UNTUNED_TONE, UNTUNED_RIDGE = "fourth root", 0.01
 STRANGER_GROUPS = 20
 # Without one class, two must remain to be told apart.
 FEWEST_TO_CALIBRATE = 3
+# Times that hidden features are guessed anew, and the training samples that the guess draws on.
+REFILLS, MOST_CHANGES = 3, 150
 
 
 class Ingredients(NamedTuple):
@@ -29,6 +32,7 @@ class Ingredients(NamedTuple):
 
     align: bool = True
     repair: bool = True
+    hide: bool = True
     views: tuple[View, ...] = (
         View("edges"),
         View("edges", pooling=2),
@@ -46,96 +50,99 @@ def shown(steps: Iterable, title: str, verbose: bool) -> Iterable:
 
 
 class Matcher:
-    """Call `prepare` with some of the training samples, then `learn` with all of them.
+    """Call `choose` with some of the training samples, then `learn` with all of them.
 
     The samples must be distinct, and their class `codes` run from 0.
 
     Attributes
     ----------
-    steps : the fitted transformers that a sample goes through
-    repairer : the `OcclusionRepair`, which is among the steps unless it clearly did harm
     choice : what validation chose
     strangers : each training sample's best score when its class is left out of the fit. Scores are
         scaled so that these have mean 0 and standard deviation 1. With two classes it is empty.
     """
 
-    def __init__(self, reader: Reader, may: Ingredients, *, aligns: bool, verbose: bool) -> None:
-        self.reader, self.may, self.aligns, self.verbose = reader, may, aligns, verbose
+    def __init__(self, reader: Reader, may: Ingredients, verbose: bool) -> None:
+        self.reader, self.may, self.verbose = reader, may, verbose
 
     # The products are small and many, and BLAS's threads would only slow them.
     @serial_blas()
-    def prepare(self, samples: np.ndarray, codes: np.ndarray, repeats: bool) -> np.ndarray:
-        """Fit the steps, make the choices, and return each sample as the others change it."""
-        self.steps: list[ImageStep] = []
-        if self.aligns:
-            aligner = FaceAligner(self.reader.shape).set_output(transform="default")
-            self.steps.append(aligner)
-            samples = aligner.fit_transform(samples)
-        self.repairer = OcclusionRepair(self.reader.shape).set_output(transform="default")
-        repaired = self.repairer.fit_transform(samples)
-        views = self.may.views if self.reader.shape else TABLE_VIEWS
-        if not repeats:
-            view = views[0]._replace(tone=UNTUNED_TONE if self.reader.shape else "linear")
-            self.choice = Choice(view, UNTUNED_RIDGE, "cosine", margins=np.array([]))
-        elif not self.may.repair:
-            self.choice = self._choose(views, samples, codes)
-            return samples
-        else:
-            self.choice = self._choose(views, repaired, codes)
-            # Clean training images cannot show what repair is worth on occluded test images, so
-            # it stays unless it clearly does harm.
-            without = self._tune(self.choice.view, samples, codes)
-            if self.choice.clearly_worse_than(without):
-                self.choice = without
-                return samples
-        self.steps.append(self.repairer)
-        return repaired
-
-    def learn(
-        self, samples: np.ndarray, codes: np.ndarray, chosen: np.ndarray, prepared: np.ndarray
-    ) -> None:
-        """Fit the discriminant. `prepared` is what `prepare` returned for the rows `chosen`."""
-        described = self._describe(prepared, self.choice.view)
-        Z = np.empty((len(described), len(samples), described.shape[2]))
-        Z[:, chosen] = described
-        others = np.delete(np.arange(len(samples)), chosen)
-        for rows in shown(batches(samples[: len(others)]), "Describing", self.verbose):
-            Z[:, others[rows]] = self._features(samples[others[rows]])
-        discriminant = Discriminant(Z, codes, self.choice.ridge, self.choice.metric)
-        self.rule = discriminant.rule
-        self._calibrate(discriminant)
-
-    def scores(self, samples: np.ndarray) -> np.ndarray:
-        """A batch's scores for each class."""
-        scores = self._relative(self.rule.scores(self._features(samples)))
-        return (scores - self._stranger_mean) / self._stranger_deviation
-
-    def _choose(self, views: Iterable[View], samples: np.ndarray, codes: np.ndarray) -> Choice:
+    def choose(self, samples: np.ndarray, codes: np.ndarray, repeats: bool) -> Self:
         """Try each view in the first tone, and the best of them in the others."""
 
         def tried(candidates: list[View], title: str) -> list[Choice]:
             return [
-                self._tune(view, samples, codes) for view in shown(candidates, title, self.verbose)
+                self.tune(view, samples, codes) for view in shown(candidates, title, self.verbose)
             ]
 
+        views = self.may.views if self.reader.shape else TABLE_VIEWS
+        if self.reader.shape and min(self.reader.shape) < SHORTEST_SIDE:
+            views = tuple(view for view in views if view.features != "edges")
+        if not repeats:
+            view = views[0]._replace(tone=UNTUNED_TONE if self.reader.shape else "linear")
+            self.choice = Choice(view, UNTUNED_RIDGE, "cosine", margins=np.array([]))
+            return self
         first, *later = self.may.tones
         choices = tried([view._replace(tone=first) for view in views], "Choosing a view")
         leader = min(choices, key=Choice.loss)
         choices = tried([leader.view._replace(tone=tone) for tone in later], "And its tone")
-        return min([leader, *choices], key=Choice.loss)
-
-    def _tune(self, view: View, samples: np.ndarray, codes: np.ndarray) -> Choice:
-        return tune(view, self._describe(samples, view), codes, self.may.metrics)
-
-    def _describe(self, samples: np.ndarray, view: View) -> np.ndarray:
-        levels = (self.reader.levels(samples[rows]) for rows in batches(samples))
-        return np.concatenate([view.describe(batch, self.reader.shape) for batch in levels], axis=1)
+        self.choice = min([leader, *choices], key=Choice.loss)
+        return self
 
     @serial_blas()
-    def _features(self, samples: np.ndarray) -> np.ndarray:
-        for step in self.steps:
-            samples = step.transform(samples)
-        return self._describe(samples, self.choice.view)
+    def tune(self, view: View, samples: np.ndarray, codes: np.ndarray) -> Choice:
+        """The best ridge and metric for one view."""
+        return tune(view, self._describe(samples, view), codes, self.may.metrics)
+
+    def learn(
+        self, done: np.ndarray, others: np.ndarray, prepare: Callable, codes: np.ndarray
+    ) -> None:
+        """Fit on samples that are `done`, then `others` that `prepare` changes batch by batch."""
+        view, ridge, metric, _ = self.choice
+        described = self._describe(done, view)
+        Z = np.empty((len(described), len(codes), described.shape[2]))
+        Z[:, : len(done)], rest = described, Z[:, len(done) :]
+        if len(others):
+            batches = gen_batches(len(others), batch_size(others))
+            for rows in shown(batches, "Describing", self.verbose):
+                with serial_blas():
+                    rest[:, rows] = self._describe(prepare(others[rows]), view)
+        discriminant = Discriminant(Z, codes, ridge, metric)
+        self.rule = discriminant.rule
+        self._refills = REFILLS if has_repeats(codes) else 0  # One photo shows no change.
+        self._changes = [
+            (Subspace(evenly(R, MOST_CHANGES), MOST_CHANGES), system.shift)
+            for R, system in zip(discriminant.R, discriminant.systems, strict=True)
+        ]
+        self._calibrate(discriminant)
+
+    def scores(self, samples: np.ndarray, visible: np.ndarray | None = None) -> np.ndarray:
+        """A batch's scores for each class, from the places that its maps call visible."""
+        Z = self.choice.view.describe(self.reader.levels(samples), self.reader.shape)
+        if visible is not None and self.may.hide:
+            Z = self.rule.origin + self._without_hidden(Z - self.rule.origin, visible)
+        scores = self._relative(self.rule.scores(Z))
+        return (scores - self._stranger_mean) / self._stranger_deviation
+
+    def _without_hidden(self, Z: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """Replace hidden features, measured from the mean face, by ones that favour nobody.
+
+        Zeros would nearly do. But the discriminant ignores a change of light or expression only
+        if it sees the whole of it, so such a change is carried on into the hidden places.
+        """
+        weights = self.choice.view.weights(visible, cast(Shape, self.reader.shape))
+        filled = mix(weights * mix(Z))
+        for _ in range(self._refills):
+            parts = zip(filled, self._changes, strict=True)
+            change = np.array([R.reconstruct(part, None, ridge) for part, (R, ridge) in parts])
+            filled = change + mix(weights * mix(Z - change))
+        # Fewer features add up to less, and strangers' scores must keep their usual spread.
+        return filled / np.sqrt(np.square(weights).mean(axis=(0, 2)) + TINY)[:, None]
+
+    @serial_blas()
+    def _describe(self, samples: np.ndarray, view: View) -> np.ndarray:
+        batches = gen_batches(len(samples), batch_size(samples))
+        levels = (self.reader.levels(samples[rows]) for rows in batches)
+        return np.concatenate([view.describe(batch, self.reader.shape) for batch in levels], axis=1)
 
     def _calibrate(self, discriminant: Discriminant) -> None:
         """Learn the scale of the scores from those of strangers, or failing that of class means."""

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,7 +20,7 @@ from jsrdr.recognition.images import TONES, tone_map
 CODED_AT_ONCE = 2048
 
 
-class ToneMap(TransformerMixin, BaseEstimator):
+class ToneMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Map grey levels through one of `TONES`, then scale each row to unit length.
 
     >>> ToneMap("square root").fit_transform([[9, 16], [0, 25]]).round(2).tolist()

@@ -5,20 +5,30 @@ ridge code, which costs two small matrix products, and the errors may lie side b
 constants are shares of the image's size or variance, or odds; docs/recognition.md has their source.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import gen_batches
 
 from jsrdr.datasets.shapes import Shape
 from jsrdr.graphs import unit_rows
-from jsrdr.recognition.images import NEIGHBOURHOOD, batches, neighbour_sum, smooth, tone_map
-from jsrdr.recognition.steps import ImageStep
+from jsrdr.recognition.images import (
+    NEIGHBOURHOOD,
+    batch_size,
+    foreground,
+    neighbour_sum,
+    smooth,
+    tone_map,
+)
+from jsrdr.recognition.steps import ImageStep, in_batches
 from jsrdr.recognition.subspace import Subspace
 
 # Light's noise grows as its square root, so in this tone errors are of like size everywhere.
 TONE = "square root"
-# The code's ridge in each round, as a share of the images' variance. A stiff code cannot follow an
-# occluder, so it comes first; once the occluder is masked, a supple one follows the face.
-RIDGES = np.geomspace(0.05, 0.001, 6)
+# The code's ridge in the first and last rounds, as a share of the images' variance. A stiff code
+# cannot follow an occluder; once that is masked, a supple one follows the face.
+FIRST_RIDGE, LAST_RIDGE = 0.05, 0.001
 # Times a round refills the masked pixels from the code and codes the image again.
 REFILLS = 3
 # Directions that a code may use. Four times as many recognised no better.
@@ -37,6 +47,14 @@ LEAST_ERROR = 0.002
 LEAST_TRUST = 0.05
 # With fewer features than this, a sample's median error says too little to single any out.
 FEWEST_FEATURES = 32
+
+
+class Repair(NamedTuple):
+    """What the repair of some rows finds, value by value."""
+
+    filled: np.ndarray  # The level that it should have.
+    damaged: np.ndarray  # Whether it is more likely damaged than not,
+    lone: np.ndarray  # and whether it also stands out from its neighbours.
 
 
 class OcclusionRepair(ImageStep):
@@ -74,17 +92,23 @@ class OcclusionRepair(ImageStep):
     def occlusion_mask(self, X: ArrayLike) -> np.ndarray:
         """A boolean array of X's shape, true where `transform` replaces a value."""
         samples = self._checked(X)
-        return self._change_all(samples) != samples
+        return in_batches(self._change, samples) != samples
+
+    def mend_specks(self, samples: np.ndarray, own: np.ndarray | None = None) -> np.ndarray:
+        """Fill in the lone damaged values of a batch of checked rows, and leave regions alone."""
+        return self._change(samples, own, regions=False)
 
     def _learn(self, levels: np.ndarray) -> None:
         self._model = OcclusionModel(levels, self.image_shape_)
 
-    def _change(self, samples: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+    def _change(
+        self, samples: np.ndarray, own: np.ndarray | None, regions: bool = True
+    ) -> np.ndarray:
         if samples.shape[1] < FEWEST_FEATURES:
             return samples
         scale = self._reader.scale(samples)
-        filled, damaged = self._model.repair(scale.levels(samples), own)
-        return np.where(damaged, scale.values(filled), samples)
+        filled, damaged, lone = self._model.repair(scale.levels(samples), own)
+        return np.where(damaged if regions else lone, scale.values(filled), samples)
 
 
 class OcclusionModel:
@@ -94,32 +118,34 @@ class OcclusionModel:
     ----------
     levels : array of shape (n_samples, n_features), from 0 (black) to 1 (white)
     shape : (height, width), or None for rows whose values have no neighbours
+    rounds : how many times a row is coded and masked
     """
 
-    def __init__(self, levels: np.ndarray, shape: Shape | None) -> None:
+    def __init__(self, levels: np.ndarray, shape: Shape | None, rounds: int = 6) -> None:
         X = tone_map(levels, TONE)
-        self.shape = shape
+        self.shape, self.ridges = shape, np.geomspace(FIRST_RIDGE, LAST_RIDGE, rounds)
         self.spread = np.ones(X.shape[1])
+        self.foreground = foreground(X)
         self._learn(X)
         # Repair each row by the others and learn again, so that occluders leave the model.
         repaired, total, weight = np.empty_like(X), np.ones(X.shape[1]), np.ones(X.shape[1])
-        for rows in batches(X):
-            errors, _, trust = self._explain(X[rows], np.arange(len(X))[rows])
+        for rows in gen_batches(len(X), batch_size(X)):
+            errors, _, trust, _ = self._explain(X[rows], np.arange(len(X))[rows])
             repaired[rows] = X[rows] - (1 - trust) * errors
-            total += np.sum(trust * np.abs(errors) / _deviation(errors), axis=0)
+            total += np.sum(trust * np.abs(errors) / self._deviation(errors), axis=0)
             weight += np.sum(trust, axis=0)
         self._learn(repaired)
         # Eyes and outlines vary more than cheeks, and must not pass for occlusion.
         spread = total / weight
         if shape:
             spread = smooth(spread.reshape(shape), NEIGHBOURHOOD).ravel()
-        self.spread = spread / spread.mean()
+        self.spread = spread / spread[self.foreground].mean()
 
-    def repair(self, levels: np.ndarray, own: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """The level that each value should have, and whether it is more likely damaged than not."""
+    def repair(self, levels: np.ndarray, own: np.ndarray | None) -> Repair:
+        """Explain each row by the learnt ones, but for the one that `own` names."""
         X = tone_map(levels, TONE)
-        errors, local, trust = self._explain(X, own)
-        return np.square(np.maximum(X - errors + local, 0)), trust < 0.5
+        errors, local, trust, speck_odds = self._explain(X, own)
+        return Repair(np.square(np.maximum(X - errors + local, 0)), trust < 0.5, speck_odds > 1)
 
     def _learn(self, X: np.ndarray) -> None:
         rows = unit_rows(X)
@@ -127,12 +153,12 @@ class OcclusionModel:
         self.faces = Subspace(rows, RANK)
 
     def _explain(self, X: np.ndarray, own: np.ndarray | None) -> tuple[np.ndarray, ...]:
-        """The code's errors, the part of them that neighbours share, and each value's trust."""
+        """The code's errors, the part that neighbours share, each value's trust and speck odds."""
         local, regions = np.zeros((2, *X.shape))
         trust, specks = np.ones_like(X), np.full((len(X), 1), FIRST_SPECK_SHARE)
         # Nothing is masked yet, so keep values beyond the training range from swaying the code.
-        errors = X - self.faces.reconstruct(np.clip(X, 0, 1), own, RIDGES[0] * self.variance)
-        for done, ridge in enumerate(RIDGES * self.variance):
+        errors = X - self.faces.reconstruct(np.clip(X, 0, 1), own, FIRST_RIDGE * self.variance)
+        for done, ridge in enumerate(self.ridges * self.variance):
             doubt = 1 - trust
             for _ in range(REFILLS if done else 0):
                 errors = X - self.faces.reconstruct(X - doubt * errors, own, ridge)
@@ -145,9 +171,10 @@ class OcclusionModel:
                 local = neighbour_sum(trust * errors, self.shape)
                 local /= neighbour_sum(trust, self.shape) + LEAST_TRUST
             outside = 1 - regions
-            trust = outside / (1 + self._odds(errors - local) * (specks / (1 - specks)))
+            speck_odds = self._odds(errors - local) * (specks / (1 - specks))
+            trust = outside / (1 + speck_odds)
             specks = np.clip((outside - trust).mean(axis=1, keepdims=True), *SPECK_SHARES)
-        return errors, local, trust
+        return errors, local, trust, speck_odds
 
     def _odds(self, errors: np.ndarray) -> np.ndarray:
         """How much likelier each value is under an occluder than on a face.
@@ -156,13 +183,12 @@ class OcclusionModel:
         4 degrees of freedom, whose density is 3/8 (1 + z²/4)^(-5/2), at the image's own scale.
         """
         errors = errors / self.spread
-        scale = _deviation(errors)
+        scale = self._deviation(errors)
         base = 1 + np.square(errors * (0.5 / scale))
         return base * base * np.sqrt(base) * (self.spread * (scale * 8 / 3))
 
-
-def _deviation(errors: np.ndarray) -> np.ndarray:
-    """Each row's standard deviation, from its median error so that occluders do not count."""
-    middle = errors.shape[1] // 2
-    median = np.partition(np.abs(errors), middle, axis=1)[:, middle, None]
-    return np.maximum(1.4826 * median, LEAST_ERROR)
+    def _deviation(self, errors: np.ndarray) -> np.ndarray:
+        """Each row's standard deviation, from its median error so that occluders do not count."""
+        sizes = np.abs(errors.compress(self.foreground, axis=1))
+        middle = sizes.shape[1] // 2
+        return np.maximum(1.4826 * np.partition(sizes, middle)[:, middle, None], LEAST_ERROR)

@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from jsrdr.numerics.linalg import falling_eigh, orthonormal
+from jsrdr.numerics.linalg import principal_axes
 
 
 class Subspace:
     """The `rank` leading directions of some rows, and each row's coordinates in them."""
 
     def __init__(self, rows: np.ndarray, rank: int) -> None:
-        wide = len(rows) < rows.shape[1]
-        vectors = falling_eigh(rows @ rows.T if wide else rows.T @ rows)[1][:, :rank]
-        # QR scales the directions, and keeps them orthogonal where the rows run out of rank.
-        self.basis = np.ascontiguousarray((orthonormal(rows.T @ vectors) if wide else vectors).T)
+        self.basis = np.ascontiguousarray(principal_axes(rows, rank)[1].T)
         self.atoms = rows @ self.basis.T
         self.energies = np.square(self.atoms).sum(axis=0)
 

@@ -2,6 +2,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from joblib import parallel_config
 from sklearn import config_context
-from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_digits,
+    load_iris,
+    load_sample_image,
+    load_wine,
+)
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import pairwise_distances_argmin, roc_auc_score
@@ -23,6 +30,9 @@ from sklearn.utils import estimator_checks
 from jsrdr.datasets import load_dataset, make_faces, misalign, occlude
 from jsrdr.experiments import split_per_class
 from jsrdr.recognition import RobustFaceClassifier, validation
+from jsrdr.recognition.features import View
+from jsrdr.recognition.images import Reader
+from jsrdr.recognition.matcher import Ingredients, Matcher
 
 SHAPE = (24, 20)
 FACES = make_faces(8, 12, SHAPE, random_state=2)
@@ -174,6 +184,76 @@ def test_strangers_are_turned_away_at_about_the_rate_asked_for():
     found = model.identify(faces.X[known & ~enrolled])
     assert found.dtype == object
     assert np.mean(found == names[known & ~enrolled]) > 0.8
+
+
+@pytest.mark.parametrize("kind", ["sunglasses", "scarf"])
+def test_faces_are_recognised_behind_a_band_over_a_third_of_them(real_data, kind):
+    faces = load_dataset(real_data("ORL.mat"))
+    train, test = split_per_class(faces.y, 3, random_state=7)
+    hidden = occlude(faces.X[test[::3]], (32, 32), 19, kind=kind, random_state=7)
+    model = RobustFaceClassifier().fit(faces.X[train], faces.y[train])
+    assert model.score(hidden, faces.y[test[::3]]) > 0.85
+
+
+def test_what_lies_in_a_hidden_place_has_no_say():
+    samples, view = FACES.X[::2], View("edges", pooling=2)
+    matcher = Matcher(Reader(samples, SHAPE), Ingredients(views=(view,)), verbose=False)
+    matcher.choose(samples, y, repeats=True).learn(samples, samples[:0], None, y)
+    # The left of each face is its own and the right is another person's, or the reverse.
+    own, other = (np.roll(FACES.X[1::2], k, axis=0).reshape(-1, *SHAPE) for k in (0, 6))
+    left = np.broadcast_to(np.arange(SHAPE[1]) < SHAPE[1] / 2, own.shape)
+    halves = np.where(left, own, other).reshape(X_TEST.shape)
+    for visible, truth in (left, Y_TEST), (~left, np.roll(Y_TEST, 6)):
+        assert np.mean(matcher.scores(halves, 1.0 * visible).argmax(axis=1) == truth) > 0.7
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_one_person_with_many_photos_does_not_swallow_the_rest(real_data, seed):
+    faces = load_dataset(real_data("YaleB_32x32.mat"))
+    rng = np.random.default_rng(seed)
+    people = rng.permutation(np.unique(faces.y))[:20]
+    many, *others = (rng.permutation(np.flatnonzero(faces.y == person)) for person in people)
+    first, test = [rows[0] for rows in others], np.concatenate([rows[1:6] for rows in others])
+    even, uneven = (
+        RobustFaceClassifier().fit(faces.X[train], faces.y[train])
+        for train in ([*first, many[0]], [*first, *many[:11]])
+    )
+    new = faces.X[test], faces.y[test]
+    assert uneven.score(*new) > even.score(*new) - 0.05
+    assert np.isnan(uneven.validation_error_)
+
+
+@pytest.mark.parametrize("shape", [(1, 480), (480, 1), (2, 240)])
+def test_a_shape_too_thin_for_edges_is_matched_by_its_values(shape):
+    model = RobustFaceClassifier(shape).fit(FACES.X[::2], y)
+    assert model.score(FACES.X[1::2], Y_TEST) > 0.6
+
+
+def no_faces():
+    rng, (rows, columns) = np.random.default_rng(0), np.indices(SHAPE)
+    angles, places = np.linspace(0, 6, 20), range(0, 400, 20)
+    scenery = load_sample_image("china.jpg").mean(axis=2)[::2, ::2]
+    return {
+        "ramps": [np.cos(angle) * rows + np.sin(angle) * columns for angle in angles],
+        "noise": rng.random((20, *SHAPE)),
+        "scenery": [scenery[k // 3 : k // 3 + 24, k // 2 : k // 2 + 20] for k in places],
+        "height and width swapped": make_faces(8, 2, SHAPE[::-1], random_state=2).X,
+    }
+
+
+def test_what_is_no_face_gets_no_name_even_if_one_person_is_badly_framed():
+    seen = X.reshape(-1, *SHAPE).copy()
+    seen[y == 0] = np.roll(seen[y == 0], (9, 7), axis=(1, 2))
+    model = fit(seen.reshape(X.shape))
+    for kind, images in no_faces().items():
+        names = model.identify(np.reshape(images, (len(images), -1)), false_accept_rate=0.3)
+        assert pd.notna(names).mean() <= 0.05, kind
+
+
+@pytest.mark.parametrize("paths", ["a.png", Path("a.png"), ["a.png", "b.png"], (Path("a.png"),)])
+def test_paths_are_pointed_to_load_images(model, paths):
+    with pytest.raises(TypeError, match="load_images"):
+        model.identify(paths)
 
 
 def test_a_blank_image_is_nobody(model):

@@ -18,7 +18,8 @@ def problems(sizes):
     return st.builds(problem, seeds, sizes, st.sampled_from([2, 7, 40]), parts)
 
 
-REPEATS = problems(st.lists(st.integers(1, 5), min_size=2, max_size=4).map(lambda s: [5, *s]))
+SIZES = st.lists(st.integers(1, 5), min_size=1, max_size=3)
+REPEATS = problems(SIZES.map(lambda sizes: [5, 2, 2, *sizes]))
 ONE_EACH = problems(st.integers(3, 8).map(lambda classes: [1] * classes))
 
 
@@ -36,9 +37,9 @@ def variances(Z, codes):
     return np.sum(residuals(Z, codes) ** 2, axis=(1, 2)) / (len(codes) - len(set(codes)))
 
 
-def naive_scores(X, Z, codes, ridges, metric, origin=None, R=None):
+def naive_scores(X, Z, codes, ridges, metric, R=None):
     means, R = class_means(Z, codes), residuals(Z, codes) if R is None else R
-    origin = means.mean(axis=1, keepdims=True) if origin is None else origin
+    origin = means.mean(axis=1, keepdims=True)
     A = np.linalg.inv(R.mT @ R + ridges[:, None, None] * np.eye(Z.shape[2]))
     products = np.einsum("pni,pij,pkj->nk", X - origin, A, means - origin)
     lengths = np.einsum("pki,pij,pkj->k", means - origin, A, means - origin)
@@ -48,14 +49,14 @@ def naive_scores(X, Z, codes, ridges, metric, origin=None, R=None):
 @given(REPEATS, st.sampled_from(METRICS))
 def test_leave_one_out_equals_refitting_without_each_sample(data, metric):
     Z, codes = data
-    origin, unit = class_means(Z, codes).mean(axis=1, keepdims=True), variances(Z, codes)
+    unit = variances(Z, codes)
     left_out = np.flatnonzero(np.bincount(codes)[codes] > 1)
     results = list(leave_one_out(Z, codes, [0.01, 1.0]))
     assert len(results) == 2
     for ridge, products, lengths in results:
         others = [(np.delete(Z, i, axis=1), np.delete(codes, i)) for i in left_out]
         expected = [
-            naive_scores(Z[:, [i]], *rest, ridge * unit, metric, origin)[0]
+            naive_scores(Z[:, [i]], *rest, ridge * unit, metric)[0]
             for i, rest in zip(left_out, others, strict=True)
         ]
         np.testing.assert_allclose(match(products, lengths, metric), expected, rtol=1e-5, atol=1e-5)
@@ -74,3 +75,10 @@ def test_the_fit_and_a_class_left_out_of_it_score_as_the_formula_says(metric, da
     out = np.isin(codes, absent)
     expected = naive_scores(Z[:, out], Z[:, ~out], codes[~out], ridges, metric, R=R[:, ~out])
     np.testing.assert_allclose(fitted.scores_without(absent), expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_features_that_say_nothing_do_not_validate(metric):
+    codes = np.arange(12) % 4
+    ((_, products, lengths),) = leave_one_out(np.eye(12)[None], codes, [1.0])
+    assert not np.any(match(products, lengths, metric).argmax(axis=1) == codes)

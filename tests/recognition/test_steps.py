@@ -9,6 +9,7 @@ from sklearn.utils import estimator_checks as checks
 
 from jsrdr import FaceAligner, OcclusionRepair
 from jsrdr.datasets import make_faces, misalign, occlude
+from jsrdr.recognition import ToneMap
 from jsrdr.recognition.subspace import Subspace
 
 SHAPE = (20, 16)
@@ -26,8 +27,9 @@ def test_scikit_learns_checks_pass(estimator, check):
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize("step", [FaceAligner(), OcclusionRepair(), ToneMap()], ids=repr)
 def test_data_frames_and_feature_names_work(step):
-    step.set_params(image_shape=None)
+    assert hasattr(step, "set_output")
     checks.check_set_output_transform_pandas("", step)
     checks.check_transformer_get_feature_names_out_pandas("", step)
     checks.check_dataframe_column_names_consistency("", step)
@@ -70,3 +72,14 @@ def test_degenerate_training_images_give_finite_ones(step, rows):
     with np.errstate(divide="raise", invalid="raise", over="raise"):
         assert np.isfinite(step.fit_transform(rows)).all()
         assert np.isfinite(step.transform(X)).all()
+
+
+def test_a_plain_background_changes_neither_the_face_nor_itself(step):
+    faces = misalign(make_faces(8, 5, SHAPE).X, SHAPE, 0).reshape(-1, *SHAPE)
+    framed = np.pad(faces + 20, [(0, 0), (6, 6), (6, 6)])
+    alone = clone(step).fit_transform(faces.reshape(40, -1)).reshape(faces.shape)
+    step.set_params(image_shape=framed.shape[1:])
+    changed = step.fit_transform(framed.reshape(40, -1)).reshape(framed.shape)
+    np.testing.assert_array_equal(changed[framed == 0], 0)
+    inside = changed[:, 6:-6, 6:-6] - 20
+    assert np.abs(inside - alone).mean() < 0.6 * np.abs(faces - alone).mean() + 1
