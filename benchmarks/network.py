@@ -93,7 +93,7 @@ def main(models, orl_faces):
                 rows += [(setting, *row) for row in found]
     errors = pd.DataFrame(rows, columns=["Setting", "method", "version", "error"])
     means = errors.groupby(["Setting", "method", "version"], sort=False)["error"].mean()
-    best = 100 * means.groupby(["Setting", "method"], sort=False).min().unstack(sort=False)
+    best = 100 * means.reset_index().pivot_table("error", "Setting", "method", "min", sort=False)
     about = f"Error in percent, {PER_CLASS} images a person, mean of {TRIALS} splits."
     print(
         Table(
