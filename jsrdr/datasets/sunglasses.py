@@ -51,7 +51,7 @@ def load_sunglasses(
     for frame, (x, y, width, height) in zip(frames, boxes.iloc[:, 2:].to_numpy(), strict=True):
         box = (x + left * width, y + top * height, x + right * width, y + bottom * height)
         image = Image.fromarray(np.rint(frame).astype(np.uint8))
-        rows.append(np.ravel(image.resize(shape[::-1], Image.Resampling.BILINEAR, box)))
+        rows.append(np.asarray(image.resize(shape[::-1], Image.Resampling.BILINEAR, box)).ravel())
     faces = Dataset(np.array(rows, float), boxes["person"].to_numpy(str), shape, f"cmu_{crop}")
     covered = boxes["eyes"] == "sunglasses"
     return faces, np.flatnonzero(~covered), np.flatnonzero(covered)
