@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from jsrdr.datasets import DatasetNotFoundError, load_dataset
+from jsrdr.datasets.named import data_folder
 from jsrdr.experiments.keeping.results import SETTING, safe_name
 from jsrdr.experiments.paper.selection import table_rows
 from jsrdr.experiments.protocol import (
@@ -55,6 +56,8 @@ def record(studies: Sequence[str], results: Path, afresh: bool = False, **option
             file.unlink()
     for notebook, name in jobs:
         execute(notebook, None, dataset=name, results=str(results), **options)
+    if "beyond" in studies and (cmu_faces := data_folder() / "faces").is_dir():
+        execute(BEYOND, None, sunglasses=str(cmu_faces), results=str(results), **options)
 
 
 def draw(results: Path, figures: Path) -> None:
