@@ -14,7 +14,7 @@ from jsrdr.experiments.protocol import HEAVY_BLOCK
 from jsrdr.experiments.reporting.statistics import Interval, compare
 from jsrdr.experiments.reporting.summary import best_rows
 
-RISES_THEN_FALLS = Claim(1, "3.2", "Accuracy rises from α = 0, then falls (λ held)")
+RISES_THEN_FALLS = Claim(1, "3.2", "Accuracy rises from α = 0, then falls")
 BEST_AT_THE_TOP = Claim(2, "3.3.1", "It is best at its highest dimension, and weak at low ones")
 FSSL_FALLS = Claim(3, "3.3.1", "FSSL peaks and falls with dimension; the others keep rising")
 MOST_ACCURATE = Claim(4, "3.3.2", "It is the most accurate of the five")
