@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.base import clone
 
 from jsrdr.datasets import Dataset, load_dataset
 from jsrdr.experiments.keeping.results import safe_name
@@ -91,8 +92,11 @@ def show(item: Figure | Table, output: str | None = None, name: str = "") -> Non
 
 def live_table(methods: Mapping[str, Any]) -> Table:
     """Each estimator's accuracy on one split of generated faces, without its grid."""
-    estimators = {name: as_method(entry).estimator for name, entry in methods.items()}
+    estimators = {name: clone(as_method(entry).estimator) for name, entry in methods.items()}
+    for estimator in estimators.values():
+        if getattr(estimator, "solver", None) == "paper":
+            estimator.set_params(max_iter=3)  # A long fit would magnify the machine's rounding.
     rows = run_experiment("synthetic", estimators, trials=1, validate=False)
     percent = 100 * rows.groupby("method", sort=False)["accuracy"].max()
     frame = percent.map("{:.0f}".format).rename_axis("Method").to_frame("Accuracy (%)")
-    return Table(frame, "One split of generated faces, which says nothing about real ones.")
+    return Table(frame, "Short fits on generated faces, which say nothing about real ones.")
