@@ -91,9 +91,12 @@ def show(item: Figure | Table, output: str | None = None, name: str = "") -> Non
 
 
 def live_table(methods: Mapping[str, Any]) -> Table:
-    """Each estimator's accuracy on one split of generated faces, without its grid."""
-    estimators = {name: clone(as_method(entry).estimator) for name, entry in methods.items()}
-    for estimator in estimators.values():
+    """Each estimator's accuracy on one split of generated faces, at the last point of its grid."""
+    estimators = {}
+    for name, entry in methods.items():
+        method = as_method(entry)
+        *_, last_point = method.points().values()
+        estimators[name] = estimator = clone(method.estimator).set_params(**last_point)
         if getattr(estimator, "solver", None) == "paper":
             estimator.set_params(max_iter=3)  # A long fit would magnify the machine's rounding.
     rows = run_experiment("synthetic", estimators, trials=1, validate=False)
