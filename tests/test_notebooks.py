@@ -47,7 +47,7 @@ def texts(cell):
     """What a cell printed, and the text of what it displayed."""
     printed = "".join(output.text for output in cell.outputs if output.get("name") == "stdout")
     shown = [output.data for output in cell.outputs if "data" in output]
-    return [printed, *(data.get("text/markdown") or data["text/plain"] for data in shown)]
+    return [printed, *(data.get("text/markdown") or data.get("text/plain", "") for data in shown)]
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -154,7 +154,7 @@ def test_breaking_the_algorithm_fails_nbval(tmp_path):
     startup = tmp_path / "profile_default" / "startup"
     startup.mkdir(parents=True)
     (startup / "broken.py").write_text(BROKEN_GRAPH)
-    copy = shutil.copy(REGULARISATION, tmp_path)
+    copy = shutil.copy(ROOT / "notebooks" / "03_dimension.ipynb", tmp_path)
     command = [sys.executable, "-m", "pytest", "-x", "--nbval", "--nbval-current-env", copy]
     environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

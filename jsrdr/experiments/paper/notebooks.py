@@ -85,18 +85,22 @@ def show(item: Figure | Table, output: str | None = None, name: str = "") -> Non
 
     if output:
         save(item, Path(output, "figures", safe_name(name)))
-    display(item)
     if isinstance(item, Figure):
+        # Its text gives its size, which differs between versions of matplotlib.
+        display(item, exclude=["text/plain"])
         plt.close(item)
+    else:
+        display(item)
 
 
 def live_table(methods: Mapping[str, Any]) -> Table:
-    """Each estimator's accuracy on one split of generated faces, at the last point of its grid."""
+    """Each estimator's accuracy on one split of generated faces, at the middle point of its grid."""
     estimators = {}
     for name, entry in methods.items():
         method = as_method(entry)
-        *_, last_point = method.points().values()
-        estimators[name] = estimator = clone(method.estimator).set_params(**last_point)
+        points = list(method.points().values())
+        estimator = clone(method.estimator).set_params(**points[len(points) // 2])
+        estimators[name] = estimator
         if getattr(estimator, "solver", None) == "paper":
             estimator.set_params(max_iter=3)  # A long fit would magnify the machine's rounding.
     rows = run_experiment("synthetic", estimators, trials=1, validate=False)
