@@ -94,7 +94,7 @@ def show(item: Figure | Table, output: str | None = None, name: str = "") -> Non
 
 
 def live_table(methods: Mapping[str, Any]) -> Table:
-    """Each estimator's accuracy on one split of generated faces, at the middle point of its grid."""
+    """Each estimator's accuracy on one split of generated faces, at its grid's middle point."""
     estimators = {}
     for name, entry in methods.items():
         method = as_method(entry)
