@@ -161,7 +161,11 @@ def agreement(results: pd.DataFrame) -> str:
         return "We have no recorded run on these images to compare with."
     both = results.merge(recorded, on=[*SETTING, "trial", "method", "params", "dimension"])
     close = (both["accuracy_x"] - both["accuracy_y"]).abs() <= 0.01
-    return f"{close.sum()} of {len(both)} accuracies are within a point of the record."
+    count = f"{close.sum()} of {len(both)} accuracies are within a point of the record."
+    at_equal = both["param_alpha_x"] == both["param_lam_x"]
+    if explained := (at_equal & ~close).sum():
+        return f"{count} {explained} of the others have α = λ, where rounding sways the solver."
+    return count
 
 
 def _record_of(results: pd.DataFrame) -> pd.DataFrame | None:
