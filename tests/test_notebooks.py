@@ -50,9 +50,27 @@ def texts(cell):
     return [printed, *(data.get("text/markdown") or data.get("text/plain", "") for data in shown)]
 
 
+# Parameters under which the slow notebooks take the same steps on less data.
+SMALLER = {
+    "01": {"per_class: int = 5": "per_class: int = 2"},
+    "06": {"folds: int = 5": "folds: int = 2", '= "synthetic"': '= "mine.npz"'},
+    "08": {"[60, 120, 240, 480]": "[30, 60]", "[12, 17, 24, 34]": "[8, 12]"},
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A folder that holds a few small faces, as mine.npz."""
+    faces = make_faces(n_people=4, per_person=8, image_shape=(12, 12))
+    np.savez(tmp_path / "mine.npz", X=faces.X.reshape(-1, 12, 12), y=faces.y)
+    return tmp_path
+
+
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_cell_run_again_gives_the_same_answer(path, tmp_path):
+def test_a_cell_run_again_gives_the_same_answer(path, folder):
     notebook = nbformat.read(path, as_version=4)
+    for old, new in SMALLER.get(path.name[:2], {}).items():
+        edit(notebook, old, new)
     first = [cell for cell in notebook.cells if cell.cell_type == "code"]
     # Backwards, so that no earlier cell can put back what a later one changed.
     checked = [
@@ -60,7 +78,7 @@ def test_a_cell_run_again_gives_the_same_answer(path, tmp_path):
     ]
     again = [nbformat.v4.new_code_cell(cell.source) for cell in checked]
     notebook.cells = first + again
-    nbclient.execute(notebook, cwd=tmp_path)
+    nbclient.execute(notebook, cwd=folder)
     assert list(map(texts, again)) == list(map(texts, checked))
 
 
@@ -90,9 +108,7 @@ ADDED_METHODS = """
         "Raw pixels":"""
 
 
-def test_methods_added_to_notebook_04_are_in_the_right_table_and_in_the_figure(tmp_path):
-    faces = make_faces(n_people=4, per_person=8, image_shape=(12, 12))
-    np.savez(tmp_path / "mine.npz", X=faces.X.reshape(-1, 12, 12), y=faces.y)
+def test_methods_added_to_notebook_04_are_in_the_right_table_and_in_the_figure(folder):
     notebook = read("04")
     edit(notebook, '"Raw pixels":', ADDED_METHODS)
     edit(notebook, "dataset: str = None", "dataset: str = 'mine.npz'")
@@ -100,7 +116,7 @@ def test_methods_added_to_notebook_04_are_in_the_right_table_and_in_the_figure(t
     edit(notebook, "lams: list[float] = None", "lams: list[float] = [0.002]")
     legend = "plots.accuracy_figure(table, 'per_class', 'labels').legends[0].get_texts()"
     notebook.cells.append(nbformat.v4.new_code_cell(f"print(*{legend})"))
-    nbclient.execute(notebook, cwd=tmp_path)
+    nbclient.execute(notebook, cwd=folder)
     shown = [text for cell in notebook.cells if "outputs" in cell for text in texts(cell)]
     without, with_labels = [text for text in shown if text.startswith("| Method |")][:2]
     sides = {"Bare": without, "Variant": without, "Pair": with_labels, "Hidden labels": with_labels}

@@ -128,6 +128,5 @@ def test_a_wheel_works_and_compiles_once_even_where_it_cannot_write(tmp_path):
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_a_git_address_works(tmp_path):
     package, use = install(f"git+{ROOT.as_uri()}", tmp_path)
-    use()
-    assert list(package.rglob("*.nbi")), "the compiled solver should be cached beside its source"
     reproduce(package, use, tmp_path)
+    assert list(package.rglob("*.nbi")), "the compiled solver should be cached beside its source"

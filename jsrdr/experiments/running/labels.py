@@ -1,8 +1,9 @@
 """Whether a fit used the labels. Unless that is plain, the fit is first tried without them."""
 
-import sys
+import gc
 from collections.abc import Callable
 from copy import deepcopy
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,26 @@ def fit_without_labels(fit: Callable[[Any, Any], Any], step: Any) -> Any:
         __getattribute__ = __len__ = __getitem__ = __eq__ = refuse
 
     stand_in = StandIn()
-    references = sys.getrefcount(stand_in)
     try:
         result = fit(clone(step), stand_in)
     except Exception:  # An error that has another cause comes again in the fit with labels.
         return None
-    is_kept = sys.getrefcount(stand_in) > references
-    return None if uses or is_kept else result
+    return None if uses or _holds(result, stand_in) else result
+
+
+def _holds(owner: Any, target: Any) -> bool:
+    """Whether the target can be reached through an object's attributes, containers or closures."""
+    waiting, seen = [owner], set()
+    while waiting:
+        item = waiting.pop()
+        if item is target:
+            return True
+        # Classes, modules and a function's globals lead to all of the program.
+        is_globals = type(item) is dict and "__builtins__" in item
+        if id(item) not in seen and not is_globals and not isinstance(item, type | ModuleType):
+            seen.add(id(item))
+            waiting += gc.get_referents(item)
+    return False
 
 
 def only_counts_classes(step: Any, X: Any, y: np.ndarray) -> bool:
