@@ -133,7 +133,8 @@ class FaceAligner(ImageStep):
         self._background, self._sources = _find_background(levels, shape)
         levels = levels[:, self._sources]
         images = read(tone_map(levels, TONE), shape)
-        self._occlusion = OcclusionModel(_small_rows(levels, shape), images.shape[1:], MASK_ROUNDS)
+        _, height, width = images.shape
+        self._occlusion = OcclusionModel(_small_rows(levels, shape), (height, width), MASK_ROUNDS)
         poses, own = np.zeros((len(images), 4)), np.arange(len(images))
         for stage in STAGES:
             for _ in range(ROUNDS):
