@@ -1,5 +1,6 @@
 """What a study's notebook runs on or shows, and where its files go."""
 
+import io
 import tempfile
 from collections.abc import Mapping
 from functools import cache
@@ -81,13 +82,15 @@ def _temporary_folder() -> str:
 
 def show(item: Figure | Table, output: str | None = None, name: str = "") -> None:
     """Display a figure or a table. With an `output`, save it too, as `output/figures/name`."""
-    from IPython.display import display
+    from IPython.display import Image, display
 
     if output:
         save(item, Path(output, "figures", safe_name(name)))
     if isinstance(item, Figure):
-        # Its text gives its size, which differs between versions of matplotlib.
-        display(item, exclude=["text/plain"])
+        # As a picture: a figure's own text gives its size, which matplotlib's versions differ on.
+        picture = io.BytesIO()
+        item.savefig(picture, format="png", bbox_inches="tight")
+        display(Image(picture.getvalue()))
         plt.close(item)
     else:
         display(item)
