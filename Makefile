@@ -17,12 +17,13 @@ export DATASET
 reproduce: $(READY)
 	$(EXPERIMENTS) reproduce $(if $(TRIALS),--trials $(TRIALS)) $(if $(DATASET),--dataset "$$DATASET")
 
+# The tests already run one process a core, so BLAS gets one thread in each.
 test: $(READY)
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
-	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadscope --nbval --nbval-current-env \
-		notebooks tests jsrdr
+	OPENBLAS_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadscope \
+		--nbval --nbval-current-env notebooks tests jsrdr
 
 lab: $(READY)
 	"$(BIN)/jupyter" lab notebooks/01_method.ipynb --ServerApp.root_dir=.
