@@ -24,8 +24,8 @@ def paper_methods(
 ) -> dict[str, Method]:
     """The paper's five methods with and without labels, our solver, and three reference rows.
 
-    The rivals' grids hold their best points on Yale B and ORL at development seed 1000, as
-    `benchmarks/grids.py` checks. Notebook 04 shows the same methods, for a reader to edit.
+    The rivals' grids come close to their best points on Yale B and ORL at development seed 1000,
+    as `benchmarks/grids.py` checks. Notebook 04 shows the same methods, for a reader to edit.
     """
     papers_grid = {"alpha": [*map(float, alphas)], "lam": [*map(float, lams)]}
     whole_class = {"n_neighbors": [max(5, per_class - 1)]}
