@@ -8,6 +8,7 @@ import pandas as pd
 
 from jsrdr import L1GJSRDR
 from jsrdr.experiments import accuracy_table, comparison_table, paper_methods, run_experiment
+from jsrdr.experiments.paper.grids import GRAPH_RIVALS
 from jsrdr.experiments.protocol import ALPHAS, LAMS
 
 SEED, TRIALS = 1000, 2
@@ -34,7 +35,7 @@ if __name__ == "__main__":
         rivals = {
             name: method
             for name, method in paper_methods(per_class).items()
-            if method.family in ("RDR", "FSSL", "LPP")
+            if method.family in GRAPH_RIVALS
         }
         runs.append(run(readings({"alpha": ALPHAS, "lam": LAMS}) | rivals, per_class, block))
     results = pd.concat(runs)

@@ -66,8 +66,7 @@ def accuracy_figure(
 def size_figure(results: pd.DataFrame, protocol: Protocol) -> Figure:
     """The paper's table on one database as a figure: accuracy against training size."""
     rows = layout.protocol_rows(results, protocol)
-    # Older files do not say of every method, and it may then have used labels.
-    supervised = rows["supervised"].astype("boolean").fillna(True)
+    supervised = layout.may_have_labels(rows)
     if supervised.nunique() < 2:
         return accuracy_figure(rows, "per_class")
     labels = np.where(supervised, "Supervised", "Unsupervised")

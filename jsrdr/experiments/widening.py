@@ -12,7 +12,7 @@ from jsrdr.experiments.paper.grids import paper_methods
 from jsrdr.experiments.reporting.summary import grid_edges
 from jsrdr.experiments.running.runner import as_dataset, run_experiment
 from jsrdr.experiments.running.splits import check_split
-from jsrdr.experiments.running.trials import Method, as_method
+from jsrdr.experiments.running.trials import Method, as_grid, as_method
 
 # The values that a grid may grow through. Each list ends at a true bound, or far past any use.
 STEPS: dict[str, list[float]] = {
@@ -66,8 +66,7 @@ def _widened(
         if move is None:
             return rows
         moved = [point | move for point in points if move.keys() <= point.keys()]
-        grid = [{key: [value] for key, value in point.items()} for point in moved]
-        wider = method._replace(grid=grid, validate=False, **labels)
+        wider = method._replace(grid=as_grid(moved), validate=False, **labels)
         # Numbered by its points, so that a run that widens another way keeps this step's rows.
         number = int(digest(sorted(wider.points()))[:6], 16)
         try:

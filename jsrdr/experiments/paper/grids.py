@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 
 from jsrdr.experiments.protocol import ALPHAS, LAMS
-from jsrdr.experiments.running.trials import Method, as_method
+from jsrdr.experiments.running.trials import Method, as_grid, as_method
 from jsrdr.methods import FSSL, L1GJSRDR, LPP, RDR, SAIR
 
 PAPER, DESCENT = "L1G-JSRDR", "L1G-JSRDR descent"
@@ -82,9 +82,10 @@ def changed(methods: Mapping[str, Method], **parameters: Any) -> dict[str, Metho
     """The methods with these parameters set, and so taken out of their grids."""
     result = {}
     for name, method in methods.items():
-        grid = []
-        for point in method.points().values():
-            grid.append({key: [value] for key, value in point.items() if key not in parameters})
+        grid = as_grid(
+            {key: value for key, value in point.items() if key not in parameters}
+            for point in method.points().values()
+        )
         estimator = clone(method.estimator).set_params(**parameters)
         result[name] = method._replace(estimator=estimator, grid=grid)
     return result

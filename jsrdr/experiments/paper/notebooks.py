@@ -10,7 +10,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.base import clone
 
 from jsrdr.datasets import Dataset, load_dataset
 from jsrdr.experiments.keeping.results import safe_name
@@ -102,7 +101,7 @@ def live_table(methods: Mapping[str, Any]) -> Table:
     for name, entry in methods.items():
         method = as_method(entry)
         points = list(method.points().values())
-        estimator = clone(method.estimator).set_params(**points[len(points) // 2])
+        estimator = method.at(points[len(points) // 2])
         estimators[name] = estimator
         if getattr(estimator, "solver", None) == "paper":
             estimator.set_params(max_iter=3)  # A long fit would magnify the machine's rounding.

@@ -6,6 +6,7 @@ import pandas as pd
 
 from jsrdr.experiments.paper.grids import PAPER, UNSUPERVISED
 from jsrdr.experiments.protocol import HEAVY_BLOCK, Protocol
+from jsrdr.experiments.reporting.layout import may_have_labels
 
 WITHOUT_LABELS, WITH_LABELS = "Without labels", "With labels"
 # Notebooks 02 and 03 save their rows as these variants, beside those of notebook 04.
@@ -17,12 +18,12 @@ def by_labels(rows: pd.DataFrame) -> pd.DataFrame:
 
     That column then tells a method from its unsupervised twin, so both take the same name.
     """
-    may_have_labels = rows["supervised"].astype("boolean").fillna(True).astype(bool)
+    supervised = may_have_labels(rows)
     rows = rows.assign(
-        labels=may_have_labels.map({False: WITHOUT_LABELS, True: WITH_LABELS}),
+        labels=supervised.map({False: WITHOUT_LABELS, True: WITH_LABELS}),
         method=rows["method"].str.removesuffix(UNSUPERVISED),
     )
-    return pd.concat([rows[~may_have_labels], rows[may_have_labels]], ignore_index=True)
+    return pd.concat([rows[~supervised], rows[supervised]], ignore_index=True)
 
 
 def _of_variant(rows: pd.DataFrame, variant: str) -> pd.DataFrame:

@@ -34,8 +34,7 @@ class Check(NamedTuple):
         return NO if self.difference.high <= 0 else UNCLEAR
 
     def __str__(self) -> str:
-        # Rounding twice hides the machine's own, and adding zero turns -0.0 into 0.0.
-        return self.wording.format(round(round(self.difference.mean, 9), 1) + 0.0)
+        return self.wording.format(self.difference.rounded().mean)
 
 
 Rule = Callable[[pd.DataFrame], Iterable[Check]]

@@ -54,6 +54,11 @@ def trials_label(counts: pd.Series) -> str:
     return "1 trial" if most == 1 else f"{most} trials"
 
 
+def may_have_labels(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row's fit may have used the labels. Older files do not say of every method."""
+    return rows["supervised"].astype("boolean").fillna(True).astype(bool)
+
+
 def protocol_rows(results: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     """The rows of a protocol's table, without variants, and with its title as their `dataset`."""
     rows = results[

@@ -22,9 +22,13 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def __str__(self) -> str:
+    def rounded(self) -> "Interval":
+        """To a tenth of a point."""
         # The first rounding hides the machine's. Adding zero turns -0.0 into 0.0.
-        mean, low, high = (round(round(value, 9), 1) + 0.0 for value in self)
+        return Interval(*(round(round(value, 9), 1) + 0.0 for value in self))
+
+    def __str__(self) -> str:
+        mean, low, high = self.rounded()
         return f"{mean:+.1f}" + ("" if np.isnan(low) else f" [{low:+.1f}, {high:+.1f}]")
 
 

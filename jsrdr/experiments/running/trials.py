@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +73,15 @@ class Method(NamedTuple):
         named: dict[str, list] = {}
         return {describe_point(point, named): point for point in ParameterGrid(self.grid or {})}
 
+    def at(self, point: dict[str, Any]) -> Any:
+        """An unfitted copy of the estimator, set to one point of the grid."""
+        return clone(self.estimator).set_params(**clone(point, safe=False))
+
+
+def as_grid(points: Iterable[dict[str, Any]]) -> list[dict[str, list]]:
+    """The grid that holds these points and no others."""
+    return [{name: [value] for name, value in point.items()} for point in points]
+
 
 def as_method(entry: Any) -> Method:
     """An estimator, an `(estimator, grid)` pair or a `Method`, as a `Method`."""
@@ -89,7 +98,7 @@ def check_method(label: str, entry: Any, validate: bool) -> Method:
     if method.scoring not in SCORINGS:
         raise ValueError(f"scoring of {label!r} is {method.scoring!r}, not one of {SCORINGS}.")
     for point in method.points().values():
-        model = clone(method.estimator).set_params(**clone(point, safe=False))
+        model = method.at(point)
         if not hasattr(model, "transform") and not hasattr(model, "predict"):
             raise TypeError(f"The method {label!r} has neither transform nor predict.")
     validate = bool(validate and method.validate)
@@ -159,7 +168,7 @@ class _Scorer:
 
     def curve(self, method: Method, point: dict[str, Any]) -> tuple[dict[int, _Score], Fit]:
         """The scores by rising dimension at one grid point, and the fit."""
-        model = clone(method.estimator).set_params(**clone(point, safe=False))
+        model = method.at(point)
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: self.random_state})
